@@ -1,0 +1,69 @@
+// Makes a checkout ready to run: installs the dependencies and builds, each only when it is out of date.
+// It runs before anything is installed, so it uses Node's own modules alone.
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+const INSTALLED = 'node_modules/.wakeful-installed';
+const BUILT = 'node_modules/.wakeful-built';
+const BIN = 'dist/apps/cli/main.js';
+
+function fail(message) {
+  console.error(`wakeful: ${message}`);
+  process.exit(1);
+}
+
+function run(command, args) {
+  // Everything goes to stderr, so that `npm start --silent -- status --json` prints JSON alone.
+  const { status } = spawnSync(command, args, { stdio: ['ignore', 2, 2] });
+  if (status !== 0) fail(`"${[command, ...args].join(' ')}" failed. Its output above has the cause.`);
+}
+
+function digest(files) {
+  const hash = createHash('sha256');
+  for (const file of files) hash.update(file).update(readFileSync(file));
+  return hash.digest('hex');
+}
+
+function isCurrent(stamp, expected) {
+  return existsSync(stamp) && readFileSync(stamp, 'utf8') === expected;
+}
+
+function install() {
+  const expected = digest(['package-lock.json']);
+  if (isCurrent(INSTALLED, expected)) return;
+
+  // As `prepare` this runs at the end of npm's own install, except that a global one leaves out dev dependencies.
+  const justInstalled = process.env.npm_lifecycle_event === 'prepare' && existsSync('node_modules/.bin/tsc');
+  if (!justInstalled) {
+    console.error('Installing dependencies (once)…');
+    run('npm', ['ci', '--include=dev', '--global=false', '--location=project', '--prefix=.', '--loglevel=error']);
+  }
+  writeFileSync(INSTALLED, expected);
+}
+
+function build() {
+  const sources = ['apps', 'libs']
+    .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => `${folder}/${file}`))
+    .filter((file) => /(?<!\.test)\.(ts|lua)$/.test(file))
+    .sort();
+  const expected = digest(['package-lock.json', 'tsconfig.json', ...sources]);
+  if (existsSync(BIN) && isCurrent(BUILT, expected)) return;
+
+  rmSync(BUILT, { force: true });
+  rmSync('dist', { recursive: true, force: true });
+  run('node_modules/.bin/tsc', []);
+  cpSync('libs', 'dist/libs', {
+    recursive: true,
+    filter: (path) => path.endsWith('.lua') || statSync(path).isDirectory(),
+  });
+  chmodSync(BIN, 0o755);
+  writeFileSync(BUILT, expected);
+}
+
+if (process.platform === 'win32') fail('Wakeful runs on Linux and macOS. On Windows, run it inside WSL.');
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+install();
+build();

@@ -1,0 +1,37 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { check } from '../errors/describe-issues.ts';
+import { Failure } from '../errors/failure.ts';
+import { errorCode, errorMessage } from '../errors/system-error.ts';
+import type { Home } from '../home/home.ts';
+import { type Config, configSchema } from './config-schema.ts';
+
+/** The file that was named, else `config.json` in the home folder, else the defaults. */
+export function loadConfig(home: Home, named?: string): Config {
+  if (named === undefined && !existsSync(home.config)) return configSchema.parse({});
+
+  const file = named ?? home.config;
+  const checked = check(configSchema, parse(file, read(file)));
+  if (!checked.ok) throw new Failure(`${file}: ${checked.problem}`);
+  return checked.value;
+}
+
+function read(file: string): string {
+  try {
+    // TextDecoder drops a byte order mark, which JSON.parse would refuse.
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+  } catch (error) {
+    if (error instanceof TypeError) throw new Failure(`${file} is not UTF-8 text. Save it as UTF-8.`);
+    throw new Failure(`Cannot read the config file ${file} (${errorCode(error)}). Check the path.`);
+  }
+}
+
+function parse(file: string, json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch (error) {
+    const cause = errorMessage(error).replace(/\s+/g, ' ');
+    throw new Failure(
+      `${file} is not valid JSON (${cause}). Use straight double quotes, and no comments or trailing commas.`,
+    );
+  }
+}

@@ -1,0 +1,68 @@
+import { z } from 'zod';
+import { count, openSet, problemSchema, text, time } from './fields.ts';
+import { countsIncomplete, watchState } from './watches.ts';
+
+const KINDS = ['wake', 'inject', 'interrupt', 'terminate'] as const;
+const MAX_WAIT_MS = 300_000;
+
+const wakeSchema = z
+  .object({
+    monitorId: z.string(),
+    description: z.string(),
+    state: watchState,
+    seq: count.describe('Rises with each attempt. It is 1 for the first.'),
+    events: z.array(z.string()),
+    droppedLines: count,
+    batchesSuppressed: count,
+    linesSuppressed: count,
+    droppedSinceLastWake: count.describe('Lines dropped since the last wake that was surely delivered.'),
+    terminal: z.boolean().describe('True for the last wake, which alone has the fields below.'),
+    exitCode: z.int().nullable().optional(),
+    signal: z.string().nullable().optional(),
+    error: problemSchema.nullable().optional(),
+    stderrTail: z.string().optional(),
+    countsIncomplete: countsIncomplete.optional(),
+  })
+  .meta({ id: 'Wake' });
+
+export const deliverySchema = z
+  .object({
+    key: z.string(),
+    kind: openSet(['wake']),
+    conversationId: z.string(),
+    agentId: z.string(),
+    chainDepth: count.describe('The chain depth of the turn that takes it.'),
+    receiptBy: time,
+    text: z.string().describe('Ready to hand to the model.'),
+    body: wakeSchema,
+  })
+  .meta({ id: 'Delivery' });
+
+export const receiptSchema = z
+  .strictObject({
+    outcome: z.enum(['steered', 'follow_up', 'busy', 'gone', 'unknown']),
+    silent: z.boolean().optional().describe('The model answered NOTHING_TO_REPORT, and the user saw nothing.'),
+  })
+  .meta({ id: 'Receipt' });
+
+export const receiptResultSchema = z.object({
+  recorded: z.boolean().describe('False when the delivery was already settled. The first settlement stands.'),
+});
+
+export const inboxQuerySchema = z.strictObject({
+  waitMs: z.coerce.number().int().min(0).max(MAX_WAIT_MS).default(0).describe('How long to wait for a delivery.'),
+  kinds: z
+    .string()
+    .refine((list) => list.split(',').every((kind) => KINDS.some((known) => known === kind)), {
+      error: `must be a comma-separated list of ${KINDS.join(', ')}`,
+    })
+    .optional()
+    .describe('Take only these kinds, separated by commas.'),
+  agentId: text(200).optional().describe('Take only deliveries for this agent.'),
+});
+
+export type Wake = z.output<typeof wakeSchema>;
+export type Delivery = z.output<typeof deliverySchema>;
+export type Receipt = z.output<typeof receiptSchema>;
+export type Outcome = Receipt['outcome'];
+export type ReceiptResult = z.output<typeof receiptResultSchema>;

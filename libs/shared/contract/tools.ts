@@ -1,0 +1,89 @@
+import { z } from 'zod';
+import { path, systemText } from './fields.ts';
+
+const MIN_TIMEOUT_MS = 1_000;
+const MAX_COMMAND_BYTES = 65_536;
+
+export const monitorFields = {
+  command: systemText(MAX_COMMAND_BYTES)
+    .regex(/\S/, { error: 'must not be empty' })
+    .describe('Bash command. Each stdout line is an event.'),
+  description: z
+    .string()
+    .regex(/\S/, { error: 'must not be empty' })
+    .describe('A few words on what is watched, shown to people.'),
+  timeout_ms: z
+    .int()
+    .default(300_000)
+    .meta({ minimum: MIN_TIMEOUT_MS, description: 'Stop it after this long. Ignored when persistent.' }),
+  persistent: z.boolean().default(false).describe('Keep it running as long as the service allows.'),
+  workdir: path.optional().describe('Folder to run in. Default: the workspace.'),
+  wake_on: z
+    .enum(['batch', 'exit'])
+    .default('batch')
+    .describe('"batch": wake on new lines. "exit": wake once, at the end, with the last lines.'),
+  dedupe: z.enum(['none', 'batch']).default('none').describe('"batch": skip a batch equal to the one before it.'),
+  min_wake_interval_ms: z.int().min(0).default(0).describe('Least time between wakes. Lines gather meanwhile.'),
+};
+
+const monitorArguments = z.strictObject(monitorFields);
+
+/** The arguments of the `Monitor` tool, as a model writes them. */
+export type MonitorArguments = z.input<typeof monitorArguments>;
+
+/** The rules that span two arguments. */
+export function checkMonitorArguments(args: z.output<typeof monitorArguments>, context: z.RefinementCtx): void {
+  const refuse = (field: string, message: string): void => context.addIssue({ code: 'custom', path: [field], message });
+
+  if (!args.persistent && args.timeout_ms < MIN_TIMEOUT_MS) {
+    refuse('timeout_ms', `must be at least ${MIN_TIMEOUT_MS}, and is ${args.timeout_ms}`);
+  }
+  if (args.wake_on !== 'exit') return;
+
+  const needless = 'has no effect when wake_on is "exit": leave it out';
+  if (args.dedupe !== 'none') refuse('dedupe', needless);
+  if (args.min_wake_interval_ms !== 0) refuse('min_wake_interval_ms', needless);
+}
+
+const toolSchema = z
+  .object({ name: z.string(), description: z.string(), inputSchema: z.record(z.string(), z.unknown()) })
+  .meta({ id: 'Tool' });
+
+export const toolListSchema = z.object({
+  items: z.array(toolSchema),
+  unavailableReason: z.string().optional().describe('Why there are none.'),
+});
+
+export type Tool = z.output<typeof toolSchema>;
+export type ToolList = z.output<typeof toolListSchema>;
+
+export const WATCH_TOOLS: Tool[] = [
+  {
+    name: 'Monitor',
+    description:
+      'Run a command in the background and be woken by its output. Use it instead of polling or sleeping whenever ' +
+      'you wait on something: a build, a log, a deploy. It returns at once; then end your turn or do other work. ' +
+      'New stdout lines reach you in batches, and one last message reports the end, with the tail of stderr. ' +
+      'Each wake costs a turn, so print only lines that you would act on, failures included, and flush them ' +
+      '(grep --line-buffered). A flood ends the watch. For a quick command, use the shell. ' +
+      'Do not recreate a watch that was cancelled unless the user asks.',
+    inputSchema: inputSchema(monitorArguments),
+  },
+  {
+    name: 'MonitorStop',
+    description: 'Stop a watch that Monitor started, once you no longer need it. It is safe on one that has ended.',
+    inputSchema: inputSchema(z.strictObject({ monitor_id: z.string().describe('The id that Monitor returned.') })),
+  },
+];
+
+/** Leaves out what tells a model nothing, since it pays for the definition on every call. */
+function inputSchema(schema: z.ZodType): Record<string, unknown> {
+  const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, {
+    io: 'input',
+    override({ jsonSchema }) {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      delete jsonSchema.pattern;
+    },
+  });
+  return rest;
+}

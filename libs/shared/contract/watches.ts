@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { count, openSet, problemSchema, systemText, text, time } from './fields.ts';
+import { checkMonitorArguments, monitorFields } from './tools.ts';
+
+const MAX_ENV_VALUE_BYTES = 100_000;
+const MAX_ENV_VARIABLES = 2_000;
+
+export const watchState = openSet([
+  'starting',
+  'running',
+  'exited',
+  'timed_out',
+  'cancelled',
+  'rate_limited',
+  'spawn_failed',
+  'interrupted',
+]);
+
+const variableName = z.string().regex(/^[^=\0]{1,1024}$/, { error: 'is not a variable name: it holds "=" or a NUL' });
+
+export const startRequestSchema = z
+  .strictObject({
+    ...monitorFields,
+    origin: z
+      .strictObject({ agentId: text(200).default('root'), chainDepth: count.default(0) })
+      .prefault({})
+      .describe('From the agent host, never from the model: who asks, and the chain depth of its turn.'),
+    env: z
+      .record(variableName, systemText(MAX_ENV_VALUE_BYTES))
+      .refine((env) => Object.keys(env).length <= MAX_ENV_VARIABLES, {
+        error: `must have at most ${MAX_ENV_VARIABLES} variables`,
+      })
+      .optional()
+      .describe("From the agent host, never from the model: the command's whole environment."),
+  })
+  .superRefine(checkMonitorArguments)
+  .meta({ id: 'StartRequest' });
+
+export const startReceiptSchema = z
+  .object({
+    monitor_id: z.string(),
+    state: watchState,
+    started_at: time,
+    persistent: z.boolean(),
+    max_runtime_ms: count.describe('0 when persistent.'),
+    expires_at: time.describe('The true deadline, also when persistent.'),
+    wake_on: monitorFields.wake_on.unwrap(),
+    dedupe: monitorFields.dedupe.unwrap(),
+    min_wake_interval_ms: count,
+    machine: z.string(),
+  })
+  .meta({ id: 'StartReceipt' });
+
+export const stopReceiptSchema = z
+  .object({
+    monitor_id: z.string(),
+    state: watchState,
+    stopped: z.boolean().describe('False when it had already ended.'),
+  })
+  .meta({ id: 'StopReceipt' });
+
+export const countsIncomplete = z
+  .boolean()
+  .describe('True when the watcher was lost, so that more lines may have been dropped than were counted.');
+
+export const watchSchema = z
+  .object({
+    monitorId: z.string(),
+    conversationId: z.string(),
+    agentId: z.string(),
+    machine: z.string(),
+    description: z.string(),
+    state: watchState,
+    startedAt: time,
+    expiresAt: time,
+    endedAt: time.nullable(),
+    persistent: z.boolean(),
+    maxRuntimeMs: count,
+    wakeOn: monitorFields.wake_on.unwrap(),
+    dedupe: monitorFields.dedupe.unwrap(),
+    minWakeIntervalMs: count,
+    exitCode: z.int().nullable(),
+    signal: z.string().nullable(),
+    error: problemSchema.nullable(),
+    terminalOutcome: openSet(['steered', 'follow_up', 'gone', 'unknown', 'dropped', 'skipped']).nullable(),
+    countsIncomplete,
+    counters: z.object({
+      linesObserved: count,
+      linesDelivered: count,
+      linesSuppressed: count,
+      linesFiltered: count,
+      droppedLines: count,
+      pendingLines: count,
+      batchesDelivered: count,
+      batchesSuppressed: count,
+      followUpWakes: count,
+      steeredWakes: count,
+      silentWakes: count,
+      unknownDispositionWakes: count,
+    }),
+  })
+  .meta({ id: 'Watch' });
+
+export type StartRequest = z.input<typeof startRequestSchema>;
+export type CheckedStartRequest = z.output<typeof startRequestSchema>;
+export type StartReceipt = z.output<typeof startReceiptSchema>;
+export type StopReceipt = z.output<typeof stopReceiptSchema>;
+
+/** What may be known of a watch. Never its command, its output, its environment, a pid or a delivery key. */
+export type Watch = z.output<typeof watchSchema>;

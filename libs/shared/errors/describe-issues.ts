@@ -1,0 +1,77 @@
+import type { z } from 'zod';
+
+export type Checked<T> = { ok: true; value: T } | { ok: false; problem: string };
+
+const MAX_ISSUES = 3;
+const MAX_NAME_CHARS = 80;
+
+/** Validates input from a user. A problem is one line that names each wrong field and what would be right. */
+export function check<Schema extends z.ZodType>(schema: Schema, input: unknown): Checked<z.output<Schema>> {
+  const result = schema.safeParse(input, { error: explain });
+  if (result.success) return { ok: true, value: result.data };
+
+  return { ok: false, problem: result.error.issues.slice(0, MAX_ISSUES).map(describe).join(' ') };
+}
+
+// Text that was received is never echoed: it may be a command or a secret.
+function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  switch (issue.code) {
+    case 'invalid_type':
+      if (issue.input === undefined) return 'is required';
+      return `must be ${KINDS[issue.expected] ?? issue.expected}, and is ${kindOf(issue.input)}`;
+    case 'too_big':
+      return `must ${bound('at most', issue.maximum, issue.origin, issue.input)}`;
+    case 'too_small':
+      if (issue.origin === 'string' && issue.minimum === 1) return 'must not be empty';
+      return `must ${bound('at least', issue.minimum, issue.origin, issue.input)}`;
+    case 'invalid_value':
+      return `must be one of ${issue.values.map((value) => JSON.stringify(value)).join(', ')}`;
+    case 'invalid_key':
+      return issue.issues[0]?.message;
+    case 'unrecognized_keys':
+      return knownKeys(issue.inst).join(', ');
+    default:
+      return undefined;
+  }
+}
+
+const KINDS: Record<string, string> = {
+  string: 'a string',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  object: 'an object',
+  record: 'an object',
+  array: 'a list',
+};
+
+function kindOf(input: unknown): string {
+  if (Number.isNaN(input)) return 'not a number';
+  if (input === null || typeof input === 'number' || typeof input === 'boolean') return String(input);
+  return KINDS[Array.isArray(input) ? 'array' : typeof input] ?? typeof input;
+}
+
+function bound(side: string, limit: number | bigint, origin: string, input: unknown): string {
+  if (origin === 'string') return `be ${side} ${limit} characters long`;
+  if (origin === 'array') return `have ${side} ${limit} items`;
+  return `be ${side} ${limit}, and is ${input}`;
+}
+
+function knownKeys(schema: z.core.$ZodRawIssue['inst']): string[] {
+  const definition = schema?._zod.def;
+  return definition && 'shape' in definition ? Object.keys(definition.shape as object) : [];
+}
+
+function describe(issue: z.core.$ZodIssue): string {
+  if (issue.code === 'unrecognized_keys') {
+    const names = issue.keys.slice(0, MAX_ISSUES).map((key) => fieldName([...issue.path, key]));
+    const known = issue.message ? `; the known ones are ${issue.message}` : '';
+    return `Unknown field ${names.join(', ')}. Remove it${known}.`;
+  }
+
+  return `${issue.path.length > 0 ? fieldName(issue.path) : 'The top level'} ${issue.message}.`;
+}
+
+function fieldName(path: readonly PropertyKey[]): string {
+  return JSON.stringify(path.map(String).join('.').slice(0, MAX_NAME_CHARS));
+}

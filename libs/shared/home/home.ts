@@ -1,0 +1,43 @@
+import { mkdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+
+/** Where things are in the home folder. */
+export interface Home {
+  folder: string;
+  config: string;
+  secret: string;
+  log: string;
+  /** Says where the running service is. */
+  service: string;
+  serviceLock: string;
+  /** Lists the `wakeful watch` commands that are using the service. */
+  guests: string;
+  redis: string;
+  ledgers: string;
+}
+
+export function findHome(): Home {
+  const folder = resolve(process.env.WAKEFUL_HOME || join(stateFolder(), 'wakeful'));
+
+  return {
+    folder,
+    config: join(folder, 'config.json'),
+    secret: join(folder, 'secret'),
+    log: join(folder, 'wakeful.log'),
+    service: join(folder, 'service.json'),
+    serviceLock: join(folder, 'lock'),
+    guests: join(folder, 'guests'),
+    redis: join(folder, 'redis'),
+    ledgers: join(folder, 'ledger'),
+  };
+}
+
+export function makePrivateFolder(folder: string): void {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+}
+
+function stateFolder(): string {
+  const usual = process.platform === 'darwin' ? 'Library/Application Support' : '.local/state';
+  return process.env.XDG_STATE_HOME || join(homedir(), usual);
+}

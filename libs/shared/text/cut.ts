@@ -1,0 +1,26 @@
+export const CUT_MARK = '…[cut]';
+
+/** The most whole characters from the start that fit in this many bytes of UTF-8. */
+export function firstBytes(text: string, maxBytes: number): string {
+  const bytes = Buffer.from(text);
+  let end = Math.max(0, maxBytes);
+  while (isContinuation(bytes[end])) end--;
+  return bytes.toString('utf8', 0, end);
+}
+
+/** The most whole characters from the end that fit in this many bytes of UTF-8. */
+export function lastBytes(text: string, maxBytes: number): string {
+  const bytes = Buffer.from(text);
+  let start = Math.max(0, bytes.length - maxBytes);
+  while (isContinuation(bytes[start])) start++;
+  return bytes.toString('utf8', start);
+}
+
+/** Ends text with the mark, within the limit. */
+export function markCut(text: string, maxBytes: number): string {
+  return firstBytes(text, maxBytes - Buffer.byteLength(CUT_MARK)) + CUT_MARK;
+}
+
+function isContinuation(byte: number | undefined): boolean {
+  return byte !== undefined && (byte & 0xc0) === 0x80;
+}

@@ -1,0 +1,61 @@
+import { visibleText } from '../text/escapes.ts';
+import { findCredentials } from './credentials.ts';
+import { KnownValues } from './environment-secrets.ts';
+import { findLabelledValues } from './labelled-values.ts';
+import { PrivateKeys } from './private-keys.ts';
+import { mask, type Span } from './spans.ts';
+import { findTokens } from './token-formats.ts';
+
+const SHORTEST_MATCH_CHARS = 6;
+const CONTROL = /[^\P{Cc}\t]/u;
+
+/**
+ * Masks secrets in one stream of lines. It answers for each line at once, in time linear in its length.
+ * A line with no secret comes back exactly as it was. One with a secret also loses its colours.
+ */
+export class Redactor {
+  readonly #knownValues: KnownValues;
+  readonly #privateKeys = new PrivateKeys();
+
+  constructor(knownSecrets: readonly string[]) {
+    this.#knownValues = new KnownValues(knownSecrets);
+  }
+
+  /** `lookahead` is more of the same line. It is read, to recognise a secret that runs into it, and left out. */
+  line(text: string, lookahead = ''): string {
+    const raw = text + lookahead;
+    if (raw.length < SHORTEST_MATCH_CHARS && !this.#privateKeys.inBlock) return text;
+
+    // Judge what a terminal would show: a colour code may sit in the middle of a token.
+    const shown = CONTROL.test(raw) ? visibleText(raw) : raw;
+    const spans = this.#find(shown);
+    this.#privateKeys.find(shown, spans);
+    if (shown === raw) return spans.length > 0 ? mask(raw, spans, text.length) : text;
+
+    // A secret may also lie inside an escape sequence, such as a link, or be set apart from its neighbour only by one.
+    const spansInRaw = this.#find(raw);
+    if (spans.length === 0 && spansInRaw.length === 0) return text;
+
+    const masked = mask(shown, spans, visibleText(text).length);
+    const stillShown =
+      spans.length === 0 && spansInRaw.some(({ start, end }) => masked.includes(raw.slice(start, end)));
+    return stillShown ? visibleText(mask(raw, spansInRaw, text.length)) : masked;
+  }
+
+  /** Redacts text of several lines. */
+  text(text: string): string {
+    return text
+      .split('\n')
+      .map((line) => this.line(line))
+      .join('\n');
+  }
+
+  #find(line: string): Span[] {
+    const spans: Span[] = [];
+    findTokens(line, spans);
+    findCredentials(line, spans);
+    findLabelledValues(line, spans);
+    this.#knownValues.find(line, spans);
+    return spans;
+  }
+}

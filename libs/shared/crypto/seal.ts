@@ -1,0 +1,50 @@
+import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
+import type { Place } from './places.ts';
+
+const CIPHER = 'aes-256-gcm';
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+
+/**
+ * Encrypts values that pass through Redis. Each is bound to its place, such as one batch of one watch, so that it
+ * cannot be read, forged or moved by someone who has only Redis.
+ */
+export class Seal {
+  readonly #key: Buffer;
+
+  constructor(key: Buffer) {
+    this.#key = key;
+  }
+
+  /** What this seals can never be opened once the process has ended. */
+  static inMemory(): Seal {
+    return new Seal(randomBytes(32));
+  }
+
+  close<T>(place: Place<T>, value: T): string {
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv(CIPHER, this.#keyFor(place), nonce);
+    const parts = [nonce, cipher.update(JSON.stringify(value), 'utf8'), cipher.final(), cipher.getAuthTag()];
+    return Buffer.concat(parts).toString('base64url');
+  }
+
+  /** Undefined if it was sealed under another key or for another place, or has been changed. */
+  open<T>(place: Place<T>, sealed: string): T | undefined {
+    const bytes = Buffer.from(sealed, 'base64url');
+    if (bytes.length < NONCE_BYTES + TAG_BYTES) return undefined;
+
+    const decipher = createDecipheriv(CIPHER, this.#keyFor(place), bytes.subarray(0, NONCE_BYTES));
+    const plain = decipher.setAuthTag(bytes.subarray(-TAG_BYTES)).update(bytes.subarray(NONCE_BYTES, -TAG_BYTES));
+    try {
+      decipher.final();
+    } catch {
+      return undefined;
+    }
+    return JSON.parse(plain.toString('utf8'));
+  }
+
+  // Random nonces are safe for about four billion messages under one key, which a busy fleet would pass.
+  #keyFor(place: string): Buffer {
+    return createHmac('sha256', this.#key).update(place).digest();
+  }
+}

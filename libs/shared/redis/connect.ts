@@ -1,0 +1,71 @@
+import { Redis, type RedisOptions } from 'ioredis';
+import { Failure } from '../errors/failure.ts';
+import { errorMessage } from '../errors/system-error.ts';
+import type { Logger } from '../logging/logger.ts';
+
+export type RedisAddress = { url: string } | { socket: string };
+
+const REPLY_TIMEOUT_MS = 2_500;
+const LOADING_RETRY_MS = 250;
+
+/** `REDIS_URL`, if it is set. */
+export function outsideRedis(): { url: string } | undefined {
+  const url = process.env.REDIS_URL;
+  if (!url) return undefined;
+  if (!/^rediss?:$/.test(URL.parse(url)?.protocol ?? '')) {
+    throw new Failure('REDIS_URL must look like redis://host:6379 or rediss://user:password@host:6379/0.');
+  }
+  return { url };
+}
+
+/** The address without its password. */
+export function describeAddress(address: RedisAddress): string {
+  return 'url' in address ? new URL(address.url).host : address.socket;
+}
+
+export function createConnection(address: RedisAddress, options: RedisOptions): Redis {
+  const common: RedisOptions = {
+    protocol: 2,
+    retryStrategy: (attempt) => Math.min(attempt * 50, 500),
+    maxLoadingRetryTime: LOADING_RETRY_MS,
+    disconnectTimeout: 100,
+    ...options,
+  };
+  return 'url' in address ? new Redis(address.url, common) : new Redis({ ...common, path: address.socket });
+}
+
+/**
+ * A connection on which a command is sent once or not at all, and fails promptly while Redis is away.
+ * It reconnects by itself. Left to its defaults, ioredis would queue a command and send it again later.
+ */
+export async function connect(address: RedisAddress, log: Logger): Promise<Redis> {
+  const redis = createConnection(address, {
+    lazyConnect: true,
+    enableOfflineQueue: false,
+    autoResendUnfulfilledCommands: false,
+    autoResubscribe: false,
+    maxRetriesPerRequest: 0,
+    connectTimeout: 2 * REPLY_TIMEOUT_MS,
+    commandTimeout: REPLY_TIMEOUT_MS,
+    socketTimeout: REPLY_TIMEOUT_MS,
+  });
+
+  let cause: unknown;
+  redis.on('error', (error) => {
+    cause ??= error;
+    log.debug({ err: error }, 'Redis connection error');
+  });
+
+  try {
+    await redis.connect();
+    // A database number that does not exist is reported this way, and the connection goes on in database 0.
+    if (cause) throw cause;
+    return redis;
+  } catch (error) {
+    redis.disconnect();
+    throw new Failure(
+      `Cannot use Redis at ${describeAddress(address)} (${errorMessage(cause ?? error)}). ` +
+        'Check that it runs and that REDIS_URL is right.',
+    );
+  }
+}

@@ -1,0 +1,85 @@
+import type { Redis } from 'ioredis';
+import type { Config } from '../config/config-schema.ts';
+import { Keyring } from '../crypto/keyring.ts';
+import { Seal } from '../crypto/seal.ts';
+import { Failure } from '../errors/failure.ts';
+import type { Logger } from '../logging/logger.ts';
+import { connect, describeAddress, type RedisAddress } from '../redis/connect.ts';
+import { durabilityWarnings } from '../redis/durability.ts';
+import { adoptStore } from './machines.ts';
+import { Store } from './store.ts';
+
+/** What every role stands on. The roles of one process share it. */
+export interface Backend {
+  config: Config;
+  log: Logger;
+  address: RedisAddress;
+  redis: Redis;
+  store: Store;
+  keyring: Keyring;
+  /** For commands and their output. */
+  textSeal: Seal;
+  /** For the settings of a conversation, which must outlive a restart. */
+  settingsSeal: Seal;
+  /** The service's own secrets, which no command may inherit or print. */
+  ownSecrets: string[];
+  close(): void;
+}
+
+export interface BackendOptions {
+  config: Config;
+  log: Logger;
+  address: RedisAddress;
+  secret: string;
+  /** Whether other processes must be able to open what this one seals. */
+  fleet: boolean;
+}
+
+export async function openBackend({ config, log, address, secret, fleet }: BackendOptions): Promise<Backend> {
+  const keyring = new Keyring(secret);
+  const redis = await connect(address, log);
+  const store = new Store(redis);
+
+  try {
+    if (!(await adoptStore(store, keyring.fingerprint('store')))) {
+      throw new Failure(
+        `The Redis at ${describeAddress(address)} holds Wakeful data made under another secret. It was left as it is. ` +
+          'Use that secret (WAKEFUL_SECRET, or the secret file in the home folder), or an empty database.',
+      );
+    }
+    for (const warning of await durabilityWarnings(redis)) log.warn(warning);
+  } catch (error) {
+    redis.disconnect();
+    throw error;
+  }
+
+  const stopLogging = logOutages(redis, log);
+  return {
+    config,
+    log,
+    address,
+    redis,
+    store,
+    keyring,
+    textSeal: fleet ? new Seal(keyring.sealingKey('text')) : Seal.inMemory(),
+    settingsSeal: new Seal(keyring.sealingKey('settings')),
+    ownSecrets: [secret, keyring.token({ role: 'host' }), keyring.token({ role: 'operator' })],
+    close() {
+      stopLogging();
+      redis.disconnect();
+    },
+  };
+}
+
+function logOutages(redis: Redis, log: Logger): () => void {
+  const onClose = (): void => {
+    log.warn('Lost the connection to Redis; reconnecting');
+    redis.once('ready', () => {
+      log.info('Redis is back');
+      redis.once('close', onClose);
+    });
+  };
+
+  redis.once('close', onClose);
+  return () => redis.off('close', onClose);
+}

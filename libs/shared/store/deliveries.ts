@@ -1,0 +1,81 @@
+import type { Receipt } from '../contract/deliveries.ts';
+import type { WatchRecord } from './records.ts';
+import type { LuaList, Store } from './store.ts';
+import type { Sweep } from './sweep.ts';
+
+/** One attempt to deliver one batch. Whoever is handed it is the only one who ever will be. */
+export interface Attempt {
+  id: string;
+  watch: WatchRecord;
+  seq: number;
+  batch: number;
+  terminal: boolean;
+  /** Absent from an ending that is told from the record alone. */
+  sealed?: string;
+  receiptBy: number;
+  droppedLines: number;
+  droppedSinceLastWake: number;
+  linesSuppressed: number;
+  batchesSuppressed: number;
+}
+
+export interface Claim {
+  watchId: string;
+  attemptId: string;
+  receiptTimeoutMs: number;
+  /** A webhook whose sender is silent for this long counts as unknown. */
+  leaseMs: number;
+}
+
+/** Claims the next attempt of a watch. One for the inbox is left there; one for a webhook is returned to be sent. */
+export function claimWake(store: Store, claim: Claim): Promise<{ attempt: Attempt; webhook: string } | undefined> {
+  return store.run('claim-wake', claim);
+}
+
+export interface InboxFilter {
+  kinds?: string[];
+  agentId?: string;
+}
+
+export function takeFromInbox(
+  store: Store,
+  take: InboxFilter & { conversation: string; receiptTimeoutMs: number },
+): Promise<{ attempt?: Attempt; ended?: true }> {
+  return store.run('take-from-inbox', take);
+}
+
+export interface AttemptName {
+  conversation: string;
+  attemptId: string;
+}
+
+export function nameOf(attempt: Attempt): AttemptName {
+  return { conversation: attempt.watch.conversation, attemptId: attempt.id };
+}
+
+/** False if it was already settled: the first settlement wins. */
+export function settleWake(store: Store, name: AttemptName, receipt: Receipt): Promise<boolean> {
+  return store.run('settle-wake', { ...name, ...receipt });
+}
+
+/** The webhook answered 202: the receipt will come by itself, whatever becomes of the sender. */
+export function awaitReceipt(store: Store, name: AttemptName): Promise<void> {
+  return store.run('await-receipt', name);
+}
+
+/** Counts the lines of a batch that cannot be opened as dropped. An ending comes back, to be sent without them. */
+export function dropText(store: Store, name: AttemptName): Promise<Attempt | undefined> {
+  return store.run('drop-text', name);
+}
+
+export function renewSends(store: Store, sends: AttemptName[], leaseMs: number): Promise<void> {
+  return store.run('renew-sends', { sends, leaseMs });
+}
+
+/** Acts on every deadline that has passed, and names the watches that are ready for a claim. */
+export function sweepWatches(
+  store: Store,
+  limits: { retentionMs: number; leaseMs: number },
+): Promise<Sweep & { ready: LuaList<string>; lostMachines: LuaList<string> }> {
+  return store.run('sweep-watches', limits);
+}

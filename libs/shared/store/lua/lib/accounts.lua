@@ -1,0 +1,40 @@
+-- The line accounts. A watcher reports what it did with each line up to the push; the scripts count the rest.
+--   watcher:  observed = suppressed + filtered + dropped + held + pushed
+--   delivery: pushed   = queued + delivered + dropped
+
+local function add(counters, name, amount)
+  counters[name] = counters[name] + amount
+end
+
+local function move_lines(counters, from, to, lines)
+  add(counters, from, -lines)
+  add(counters, to, lines)
+end
+
+-- Takes a watcher's totals, which include `new_lines` that it is pushing now.
+local function apply_report(watch, report, new_lines)
+  -- Anything else that it has pushed and we have not seen was lost when Redis lost its last writes.
+  add(watch.delivery, 'dropped', report.accounts.pushed - new_lines - watch.watcher.pushed)
+  add(watch.delivery, 'queued', new_lines)
+
+  watch.watcher, watch.revision = report.accounts, report.revision
+  save(watch)
+end
+
+-- The watcher is gone, with the lines that it held and any that it had not yet reported.
+local function write_off_watcher(watch)
+  move_lines(watch.watcher, 'held', 'dropped', watch.watcher.held)
+  watch.countsIncomplete = true
+end
+
+local function count_outcome(watch, outcome, lines, silent)
+  local accounts = watch.delivery
+  local delivered = outcome == 'steered' or outcome == 'follow_up'
+  move_lines(accounts, 'queued', delivered and 'delivered' or 'dropped', lines)
+
+  if outcome == 'steered' then add(accounts, 'steered', 1) end
+  if outcome == 'follow_up' then add(accounts, 'followUps', 1) end
+  if outcome == 'unknown' then add(accounts, 'unknown', 1) end
+  if delivered and silent then add(accounts, 'silent', 1) end
+  return delivered
+end

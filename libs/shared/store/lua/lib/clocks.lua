@@ -1,0 +1,53 @@
+-- All deadlines are on Redis's clock, so the machines of a fleet need not agree on the time.
+
+local clock = call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+-- Each sweeping role ticks a clock of its own several times a second. A longer gap means that the role, Redis or the
+-- computer was down or asleep, and is left out of the uptime.
+local MAX_TICK_GAP_MS = 1000
+local SWEEP_LIMIT = 500
+local UNREADABLE_RETRY_MS = 60000
+
+local function read_clock(role)
+  local at, uptime, resumed_at = unpack(call('HMGET', key('clock', role), 'at', 'uptimeMs', 'resumedAt'))
+  local gap = now - (tonumber(at) or 0)
+  local running = gap >= 0 and gap <= MAX_TICK_GAP_MS
+
+  return {
+    at = tonumber(at),
+    uptimeMs = (tonumber(uptime) or 0) + (running and gap or 0),
+    resumedAt = running and tonumber(resumed_at) or now,
+  }
+end
+
+local function tick(role)
+  local reading = read_clock(role)
+  call('HSET', key('clock', role), 'at', now, 'uptimeMs', reading.uptimeMs, 'resumedAt', reading.resumedAt)
+  return reading
+end
+
+-- A lease runs on the API's uptime, since no agent host can renew it while the API is down.
+local function renew_lease(conversation)
+  call('ZADD', key('leases'), read_clock('api').uptimeMs + conversation.leaseMs, conversation.uid)
+end
+
+-- A watch has one timer. What it means follows from the record: see operations/sweep-watches.lua.
+local function set_timer(watch, at)
+  call('ZADD', key('timers'), at, watch.id)
+end
+
+local function clear_timer(watch)
+  call('ZREM', key('timers'), watch.id)
+end
+
+-- Removes what is due from a schedule, and gives those records. An unreadable one is put off.
+local function take_due(schedule, kind, due_by)
+  local records = {}
+  for _, id in ipairs(call('ZRANGEBYSCORE', schedule, '-inf', due_by, 'LIMIT', 0, SWEEP_LIMIT)) do
+    local record, problem = try_load(kind, id)
+    if problem then call('ZADD', schedule, due_by + UNREADABLE_RETRY_MS, id) else call('ZREM', schedule, id) end
+    records[#records + 1] = record
+  end
+  return records
+end

@@ -1,0 +1,142 @@
+-- Records are JSON documents. A script loads each at most once, marks those that it changes, and they are written
+-- as it returns. Redis does not roll a script back, so a script loads what it depends on before it writes.
+
+local input = cjson.decode(ARGV[1])
+local FORMAT = tonumber(ARGV[2])
+local call = redis.call
+
+local function key(...)
+  return 'wakeful:' .. table.concat({ ... }, ':')
+end
+
+local SHAPES = {
+  meta = { secretCheck = 'string' },
+  machine = { name = 'string', ledger = 'string', seenAt = 'number', leaseMs = 'number', maxActive = 'number' },
+  batch = {
+    batch = 'number', lines = 'number', terminal = 'boolean', dropped = 'number', suppressed = 'number',
+    batchesSuppressed = 'number',
+  },
+  conversation = {
+    uid = 'string', id = 'string', state = 'string', openedAt = 'number', leaseMs = 'number', settings = 'table',
+  },
+  watch = {
+    id = 'string', conversation = 'string', conversationId = 'string', machine = 'string', run = 'string',
+    description = 'string', agentId = 'string', chainDepth = 'number', state = 'string', startBy = 'number',
+    startedAt = 'number', revision = 'number', batches = 'number', jobs = 'number', seq = 'number',
+    reportedDrops = 'number', policy = { runtimeMs = 'number' },
+    watcher = { dropped = 'number', held = 'number', pushed = 'number' },
+    delivery = { queued = 'number', delivered = 'number', dropped = 'number' },
+  },
+}
+
+local function fits(value, shape)
+  if type(shape) == 'string' then return type(value) == shape end
+  if type(value) ~= 'table' then return false end
+
+  for field, expected in pairs(shape) do
+    if not fits(value[field], expected) then return false end
+  end
+  return true
+end
+
+-- Gives the record. For one that is damaged or newer, it gives nil and the reason.
+local function decode(kind, name, json)
+  local parsed, record = pcall(cjson.decode, json)
+  local format = parsed and type(record) == 'table' and tonumber(record.format) or nil
+  if format == FORMAT and fits(record, SHAPES[kind]) then return record end
+  return nil, 'UNREADABLE ' .. name .. ' ' .. tostring(format)
+end
+
+local loaded, key_of, changed = {}, {}, {}
+
+local function read(kind, id)
+  local name = key(kind, id)
+  if loaded[name] ~= nil then return loaded[name] or nil end
+
+  local json = redis.pcall('GET', name)
+  if not json then return nil end
+
+  local record, problem = decode(kind, name, json)
+  if record then loaded[name], key_of[record] = record, name end
+  return record, problem
+end
+
+-- For a record that the caller asked for: an unreadable one fails the operation.
+local function load(kind, id)
+  local record, problem = read(kind, id)
+  if problem then error(problem, 0) end
+  return record
+end
+
+local unreadable = {}
+
+-- For work on many records: an unreadable one is noted and left alone, so that it holds up no other.
+local function try_load(kind, id)
+  local record, problem = read(kind, id)
+  if problem then table.insert(unreadable, key(kind, id)) end
+  return record, problem
+end
+
+local function save(record)
+  changed[record] = true
+end
+
+local function create(kind, id, record)
+  record.format = FORMAT
+  loaded[key(kind, id)], key_of[record] = record, key(kind, id)
+  save(record)
+  return record
+end
+
+local function delete(record)
+  call('DEL', key_of[record])
+  loaded[key_of[record]], key_of[record] = false, nil
+end
+
+local function commit(result)
+  for record in pairs(changed) do
+    if key_of[record] then call('SET', key_of[record], cjson.encode(record)) end
+  end
+  return cjson.encode({ result = result })
+end
+
+-- The watches in a set. One whose record was removed by hand leaves the set, and so gives up its slot.
+local function watches_in(set)
+  local watches = {}
+  for _, id in ipairs(call('SMEMBERS', set)) do
+    local watch, problem = try_load('watch', id)
+    if watch then table.insert(watches, watch) elseif not problem then call('SREM', set, id) end
+  end
+  return watches
+end
+
+local function next_in_order()
+  return call('INCR', key('order'))
+end
+
+-- One page of an index, newest first. Input: limit, cursor.
+local function page(index, kind)
+  local from = input.cursor and '(' .. input.cursor or '+inf'
+  local rows = call('ZREVRANGEBYSCORE', index, from, '-inf', 'WITHSCORES', 'LIMIT', 0, input.limit + 1)
+
+  local items = {}
+  for row = 1, math.min(#rows / 2, input.limit) do
+    items[#items + 1] = load(kind, rows[2 * row - 1])
+  end
+  return { items = items, nextCursor = #rows / 2 > input.limit and rows[2 * input.limit] or nil }
+end
+
+-- The watch that input.id names, if it has been announced and the caller may know of it.
+local function visible_watch()
+  if input.conversation and not call('ZSCORE', key('conversation', input.conversation, 'watches'), input.id) then
+    return nil
+  end
+  local watch = load('watch', input.id)
+  return watch and watch.announced and watch or nil
+end
+
+-- The latest life of the conversation that has this public id.
+local function conversation_named(id)
+  local uid = call('HGET', key('conversation-uids'), id)
+  return uid and load('conversation', uid) or nil
+end

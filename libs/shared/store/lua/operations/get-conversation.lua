@@ -1,0 +1,3 @@
+-- Input: id.
+
+return conversation_named(input.id)

@@ -1,0 +1,3 @@
+-- Input: id, and optionally conversation.
+
+return visible_watch()

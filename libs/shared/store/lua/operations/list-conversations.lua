@@ -1,0 +1,3 @@
+-- Input: limit, cursor.
+
+return page(key('conversations'), 'conversation')

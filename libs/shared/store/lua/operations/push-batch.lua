@@ -1,0 +1,20 @@
+-- Counts a batch, adds it to its watch's queue and rings the doorbell, in one step.
+-- Input: id, run, batch, lines, sealed, revision, accounts, and for the terminal batch, ending.
+
+local watch = held_watch(load('watch', input.id))
+if not watch then return false end
+if input.batch <= watch.batches then return true end
+
+watch.batches = input.batch
+apply_report(watch, input, input.lines)
+
+local ending = input.ending
+if ending then
+  record_ending(watch, ending.state, ending.error)
+  watch.exitCode, watch.signal = ending.exitCode, ending.signal
+  release(watch, input.lines, input.sealed)
+else
+  announce(watch)
+  enqueue(watch, input.lines, input.sealed, false)
+end
+return true

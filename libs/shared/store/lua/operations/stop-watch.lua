@@ -1,0 +1,8 @@
+-- Input: id, quiet, message, and optionally conversation.
+
+local watch = visible_watch()
+if not watch then return nil end
+
+local stopped = cancel(watch, input.message)
+if stopped and input.quiet then mute(watch, 'skipped') end
+return { watch = watch, stopped = stopped }

@@ -1,0 +1,16 @@
+-- Ends the conversations whose lease has run out, and removes those that ended long ago.
+-- Input: retentionMs.
+
+for _, conversation in ipairs(take_due(key('leases'), 'conversation', tick('api').uptimeMs)) do
+  end_conversation(conversation, 'lease_expired')
+end
+
+for _, conversation in ipairs(take_due(key('ended-conversations'), 'conversation', now - input.retentionMs)) do
+  if call('HGET', key('conversation-uids'), conversation.id) == conversation.uid then
+    call('HDEL', key('conversation-uids'), conversation.id)
+  end
+  call('ZREM', key('conversations'), conversation.uid)
+  delete(conversation)
+end
+
+return { unreadable = unreadable }

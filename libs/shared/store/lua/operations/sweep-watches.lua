@@ -1,0 +1,43 @@
+-- Acts on every deadline that has passed: of machines, starts, receipts, retries and retention.
+-- Input: retentionMs, leaseMs.
+
+-- Nobody could renew a lease during an outage, so each gets its full length again from the end of it.
+local resumed_at = tick('wake').resumedAt
+
+local lost_machines = {}
+for _, name in ipairs(call('SMEMBERS', key('machines'))) do
+  local machine, problem = read('machine', name)
+  if not machine then
+    if not problem then call('SREM', key('machines'), name) end
+  elseif machine.run and now > math.max(machine.seenAt, resumed_at) + machine.leaseMs then
+    fence(machine)
+    table.insert(lost_machines, name)
+  elseif not machine.run and now > machine.seenAt + machine.leaseMs + input.retentionMs then
+    obliterate(starts_queue(name))
+    call('SREM', key('machines'), name)
+    delete(machine)
+  end
+end
+
+local ready = {}
+for _, watch in ipairs(take_due(key('timers'), 'watch', now)) do
+  local flight = watch.flight
+
+  if not watch.announced then
+    expire_start(watch)
+  elseif not flight or flight.stage == 'backoff' then
+    -- A retry is due, or a ring was lost with the worker that took it.
+    if watch.jobs > 0 then
+      table.insert(ready, watch.id)
+      set_timer(watch, now + LOST_RING_MS)
+    end
+  elseif flight.stage == 'sending' and now < math.min(resumed_at + input.leaseMs, flight.receiptBy) then
+    extend_send(watch, resumed_at + input.leaseMs)
+  else
+    land(watch, 'unknown')
+  end
+end
+
+for _, watch in ipairs(take_due(key('retired-watches'), 'watch', now - input.retentionMs)) do forget(watch) end
+
+return { ready = ready, lostMachines = lost_machines, unreadable = unreadable }

@@ -1,0 +1,90 @@
+// The records that the Lua scripts keep, as they reach us. Times are milliseconds on Redis's clock.
+
+export interface Problem {
+  code: string;
+  message: string;
+}
+
+export interface Policy {
+  persistent: boolean;
+  runtimeMs: number;
+  wakeOn: 'batch' | 'exit';
+  dedupe: 'none' | 'batch';
+  minWakeIntervalMs: number;
+}
+
+/** What became of a watch's lines inside its watcher: observed = suppressed + filtered + dropped + held + pushed. */
+export interface WatcherAccounts {
+  observed: number;
+  suppressed: number;
+  filtered: number;
+  dropped: number;
+  held: number;
+  pushed: number;
+  batchesSuppressed: number;
+}
+
+/** What became of the lines that were pushed: pushed = queued + delivered + dropped. */
+export interface DeliveryAccounts {
+  queued: number;
+  delivered: number;
+  dropped: number;
+  followUps: number;
+  steered: number;
+  silent: number;
+  unknown: number;
+}
+
+export type EndState = 'exited' | 'timed_out' | 'cancelled' | 'rate_limited' | 'spawn_failed' | 'interrupted';
+
+export interface Ending {
+  state: EndState;
+  exitCode?: number;
+  signal?: string;
+  error?: Problem;
+}
+
+export interface WatchRecord extends Omit<Ending, 'state'> {
+  id: string;
+  /** The uid of the conversation. */
+  conversation: string;
+  conversationId: string;
+  machine: string;
+  description: string;
+  agentId: string;
+  chainDepth: number;
+  policy: Policy;
+  state: 'starting' | 'running' | EndState;
+  startedAt: number;
+  endedAt?: number;
+  /** Its processes are gone, and its slot is free. */
+  released?: true;
+  terminalOutcome?: string;
+  countsIncomplete?: true;
+  watcher: WatcherAccounts;
+  delivery: DeliveryAccounts;
+}
+
+export interface ConversationRecord {
+  uid: string;
+  id: string;
+  state: 'open' | 'ended';
+  openedAt: number;
+  endedAt?: number;
+  endReason?: string;
+  leaseMs: number;
+  machine?: string;
+  /** The sealed URL. */
+  webhook?: string;
+  /** The settings that the scripts never look into, each as JSON. `context` is sealed. */
+  settings: Record<string, string>;
+}
+
+export interface MachineRecord {
+  name: string;
+  /** The run of the watcher that holds the name. Absent while none does. */
+  run?: string;
+  seenAt: number;
+  leaseMs: number;
+  maxActive: number;
+}

@@ -1,0 +1,21 @@
+import type { Logger } from '../logging/logger.ts';
+import { pause } from '../time/repeat.ts';
+import { StoreUnavailable } from './store.ts';
+
+const RETRY_MS = 200;
+
+/** Repeats an operation until Redis answers it. Only for those that change nothing when they run twice. */
+export async function persistently<T>(signal: AbortSignal, operation: () => Promise<T>): Promise<T> {
+  for (;;) {
+    try {
+      return await operation();
+    } catch (error) {
+      if (!(error instanceof StoreUnavailable) || !(await pause(RETRY_MS, signal))) throw error;
+    }
+  }
+}
+
+/** For work that will be tried again anyway. An outage is logged once, by the connection, and not at each try. */
+export function logStoreError(log: Logger, error: unknown, message: string): void {
+  log[error instanceof StoreUnavailable && error.isOutage ? 'debug' : 'error']({ err: error }, message);
+}

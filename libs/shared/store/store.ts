@@ -1,0 +1,66 @@
+import type { Redis } from 'ioredis';
+import { Failure, UnreadableState } from '../errors/failure.ts';
+import { errorMessage } from '../errors/system-error.ts';
+import { FORMAT } from '../format.ts';
+import { scriptFor } from './scripts.ts';
+
+/** Redis gave no answer, or an error. Whether the operation took effect is not known. */
+export class StoreUnavailable extends Failure {
+  override name = 'StoreUnavailable';
+
+  /** False when Redis is there and refused, as it does when it is out of memory or disk. */
+  readonly isOutage: boolean;
+
+  constructor(cause: unknown) {
+    super(`Redis: ${errorMessage(cause)}`);
+    this.isOutage = !(cause instanceof Error && cause.name === 'ReplyError');
+  }
+}
+
+/** Runs the operations in lua/operations. The files beside this one give each its types. */
+export class Store {
+  readonly #redis: Redis;
+  readonly #defined = new Set<string>();
+
+  constructor(redis: Redis) {
+    this.#redis = redis;
+  }
+
+  async run<Result>(operation: string, input: object): Promise<Result> {
+    const command = `wakeful:${operation}`;
+    if (!this.#defined.has(command)) {
+      this.#redis.defineCommand(command, { numberOfKeys: 0, lua: scriptFor(operation) });
+      this.#defined.add(command);
+    }
+
+    const commands = this.#redis as unknown as Record<string, (...args: unknown[]) => Promise<string>>;
+    try {
+      const reply = await commands[command]?.(JSON.stringify(input), FORMAT);
+      return JSON.parse(reply ?? '').result;
+    } catch (error) {
+      throw classify(error);
+    }
+  }
+}
+
+function classify(error: unknown): Failure {
+  const [, key, format] = /UNREADABLE (\S+) (\S+)/.exec(errorMessage(error)) ?? [];
+  return key ? new UnreadableState(`The Redis key ${key}`, Number(format)) : new StoreUnavailable(error);
+}
+
+/** Lua has one kind of table, and an empty one arrives as `{}`. */
+export type LuaList<Item> = Item[] | Record<string, never>;
+
+export function listFrom<Item>(list: LuaList<Item>): Item[] {
+  return Array.isArray(list) ? list : [];
+}
+
+export interface Slice<Item> {
+  items: LuaList<Item>;
+  nextCursor?: string;
+}
+
+export interface PageRequest {
+  limit: number;
+  cursor?: string;
+}

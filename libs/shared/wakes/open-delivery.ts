@@ -1,0 +1,59 @@
+import type { Delivery, Wake } from '../contract/deliveries.ts';
+import { type BatchText, places } from '../crypto/places.ts';
+import type { Backend } from '../store/backend.ts';
+import { type Attempt, dropText, nameOf } from '../store/deliveries.ts';
+import { wakeText } from './wake-text.ts';
+
+/**
+ * Turns a claimed attempt into what an agent host receives. A batch whose text can no longer be opened, as after a
+ * restart, is counted as dropped and gives undefined, unless it is the ending, which goes out without its text.
+ */
+export async function openDelivery(backend: Backend, attempt: Attempt): Promise<Delivery | undefined> {
+  const { watch, batch, sealed } = attempt;
+  const text = sealed === undefined ? { events: [] } : backend.textSeal.open(places.batch(watch.id, batch), sealed);
+
+  if (!text) {
+    backend.log.warn({ monitorId: watch.id }, 'Dropped lines that were sealed under a key that is gone');
+    const ending = await dropText(backend.store, nameOf(attempt));
+    return ending && openDelivery(backend, ending);
+  }
+
+  const body = wakeOf(attempt, text);
+  return {
+    key: backend.keyring.deliveryKey(watch.conversation, attempt.id),
+    kind: 'wake',
+    conversationId: watch.conversationId,
+    agentId: watch.agentId,
+    chainDepth: watch.chainDepth + 1,
+    receiptBy: new Date(attempt.receiptBy).toISOString(),
+    text: wakeText(body),
+    body,
+  };
+}
+
+function wakeOf(attempt: Attempt, text: BatchText): Wake {
+  const { watch, terminal } = attempt;
+  const wake: Wake = {
+    monitorId: watch.id,
+    description: watch.description,
+    // The state as of this batch: the ending is news that belongs to the terminal wake alone.
+    state: terminal ? watch.state : 'running',
+    seq: attempt.seq,
+    events: text.events,
+    droppedLines: attempt.droppedLines,
+    batchesSuppressed: attempt.batchesSuppressed,
+    linesSuppressed: attempt.linesSuppressed,
+    droppedSinceLastWake: attempt.droppedSinceLastWake,
+    terminal,
+  };
+  if (!terminal) return wake;
+
+  return {
+    ...wake,
+    exitCode: watch.exitCode ?? null,
+    signal: watch.signal ?? null,
+    error: watch.error ?? null,
+    stderrTail: text.stderrTail ?? '',
+    countsIncomplete: watch.countsIncomplete ?? false,
+  };
+}

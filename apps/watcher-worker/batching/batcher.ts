@@ -1,0 +1,146 @@
+import { createHash } from 'node:crypto';
+import type { Policy, WatcherAccounts } from '../../../libs/shared/store/records.ts';
+import type { Settlement } from '../../../libs/shared/store/signals.ts';
+import { stripAnsi } from '../../../libs/shared/text/escapes.ts';
+import { BoundedLines, type Bounds } from './bounded-lines.ts';
+
+export interface Batch {
+  number: number;
+  events: string[];
+}
+
+export type BatchRules = Bounds & { coalesceMs: number } & Pick<Policy, 'wakeOn' | 'dedupe' | 'minWakeIntervalMs'>;
+
+/**
+ * Decides which lines make a wake, and when. It is handed the time and does no I/O.
+ *
+ * Lines gather in the open batch. When that closes it is suppressed, or joins the held lines. Those go out as one
+ * wake once no other is in flight and the interval has passed.
+ */
+export class Batcher {
+  readonly #rules: BatchRules;
+  readonly #counts = { observed: 0, suppressed: 0, filtered: 0, dropped: 0, pushed: 0, batchesSuppressed: 0 };
+
+  readonly #open: BoundedLines;
+  #closesAt = Number.POSITIVE_INFINITY;
+  #openIsWhole = true;
+
+  readonly #held: BoundedLines;
+  #pushedBatches = 0;
+  #inFlight = false;
+  #notBefore = Number.NEGATIVE_INFINITY;
+
+  /** The fingerprint of the batch before the open one, unless that one is known not to have got through whole. */
+  #previous: string | undefined;
+  /** So many of the oldest held lines repeat the wake in flight. Its outcome decides whether they are suppressed. */
+  #repeatedLines = 0;
+
+  constructor(rules: BatchRules) {
+    this.#rules = rules;
+    this.#open = new BoundedLines(rules);
+    this.#held = new BoundedLines(rules);
+  }
+
+  get accounts(): WatcherAccounts {
+    return { ...this.#counts, held: this.#open.length + this.#held.length };
+  }
+
+  /** The number of the batch whose outcome is awaited. */
+  get awaiting(): number | undefined {
+    return this.#inFlight ? this.#pushedBatches : undefined;
+  }
+
+  /** When `next` has something to do, if no line or outcome comes first. Infinity for never. */
+  get dueAt(): number {
+    const waitsOnInterval = !this.#inFlight && this.#held.length > 0;
+    return Math.min(this.#closesAt, waitsOnInterval ? this.#notBefore : Number.POSITIVE_INFINITY);
+  }
+
+  add(line: string, now: number): void {
+    if (now > this.#closesAt) this.#close();
+    if (this.#open.length === 0 && this.#rules.wakeOn === 'batch') this.#closesAt = now + this.#rules.coalesceMs;
+
+    const dropped = this.#open.push(line);
+    this.#counts.observed++;
+    this.#counts.dropped += dropped;
+    if (dropped > 0) this.#openIsWhole = false;
+  }
+
+  /** The batch to push now, if there is one. It is in flight from here until it is settled. */
+  next(now: number): Batch | undefined {
+    if (now >= this.#closesAt) this.#close();
+    if (this.#inFlight || this.#held.length === 0 || now < this.#notBefore) return undefined;
+
+    // The newest lines may as well ride along, unless their batch must be compared whole.
+    if (this.#rules.dedupe === 'none') this.#hold(this.#takeOpen());
+    this.#inFlight = true;
+    return this.#push();
+  }
+
+  settle({ batch, delivered, sentAgoMs }: Settlement, now: number): void {
+    if (batch !== this.awaiting) return;
+
+    this.#inFlight = false;
+    this.#notBefore = now - sentAgoMs + this.#rules.minWakeIntervalMs;
+
+    if (!delivered && this.#held.length === 0) this.#previous = undefined;
+    if (delivered && this.#repeatedLines > 0) {
+      this.#held.removeOldest(this.#repeatedLines);
+      this.#suppress(this.#repeatedLines);
+    }
+    this.#repeatedLines = 0;
+  }
+
+  /** The terminal batch: whatever is left, at once and never suppressed. */
+  finish(): Batch {
+    this.#hold(this.#takeOpen());
+    this.#inFlight = false;
+    return this.#push();
+  }
+
+  #close(): void {
+    const comparable = this.#rules.dedupe === 'batch' && this.#openIsWhole;
+    const lines = this.#takeOpen();
+    const print = comparable ? fingerprint(lines) : undefined;
+    const repeats = print !== undefined && print === this.#previous;
+    const previousIsInFlight = this.#inFlight && this.#held.length === 0;
+
+    if (repeats && !previousIsInFlight) {
+      this.#suppress(lines.length);
+      return;
+    }
+
+    this.#hold(lines);
+    this.#previous = print;
+    if (repeats) this.#repeatedLines = lines.length;
+  }
+
+  #takeOpen(): string[] {
+    this.#closesAt = Number.POSITIVE_INFINITY;
+    this.#openIsWhole = true;
+    return this.#open.takeAll();
+  }
+
+  #hold(lines: string[]): void {
+    for (const line of lines) {
+      const dropped = this.#held.push(line);
+      this.#counts.dropped += dropped;
+      this.#repeatedLines = Math.max(0, this.#repeatedLines - dropped);
+    }
+  }
+
+  #suppress(lines: number): void {
+    this.#counts.suppressed += lines;
+    this.#counts.batchesSuppressed++;
+  }
+
+  #push(): Batch {
+    const events = this.#held.takeAll();
+    this.#counts.pushed += events.length;
+    return { number: ++this.#pushedBatches, events };
+  }
+}
+
+function fingerprint(lines: string[]): string {
+  return createHash('sha256').update(lines.map(stripAnsi).join('\n')).digest('base64');
+}

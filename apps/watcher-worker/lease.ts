@@ -1,0 +1,76 @@
+import { Failure } from '../../libs/shared/errors/failure.ts';
+import type { Backend } from '../../libs/shared/store/backend.ts';
+import {
+  leaveMachine,
+  type Run,
+  reconcileMachine,
+  registerMachine,
+  renewMachine,
+} from '../../libs/shared/store/machines.ts';
+import { listFrom } from '../../libs/shared/store/store.ts';
+import type { MachineWatches } from './watches/machine-watches.ts';
+
+const RENEWALS_PER_LEASE = 4;
+
+export class NameTaken extends Failure {
+  constructor(name: string) {
+    super(`Another watcher is running as machine "${name}". Stop it, or give this one another name with --machine.`);
+  }
+}
+
+/** A watcher's hold on its machine's name, and its agreement with the records about which watches it has. */
+export class Lease {
+  readonly #backend: Backend;
+  readonly #run: Run & { ledger: string };
+  readonly #watches: MachineWatches;
+  #renewedAt = 0;
+  #inDoubt = false;
+
+  constructor(backend: Backend, run: Run & { ledger: string }, watches: MachineWatches) {
+    this.#backend = backend;
+    this.#run = run;
+    this.#watches = watches;
+  }
+
+  async take({ takeOver }: { takeOver: boolean }): Promise<void> {
+    const { store, config } = this.#backend;
+    const limits = { leaseMs: config.machine.leaseMs, maxActive: config.monitors.maxActive };
+    if (!(await registerMachine(store, { ...this.#run, ...limits, takeOver }))) throw new NameTaken(this.#run.name);
+  }
+
+  /** A connection was lost, and with it perhaps a signal, or Redis's last writes. */
+  doubt(): void {
+    this.#inDoubt = true;
+  }
+
+  async keep(): Promise<void> {
+    const { store, config, log } = this.#backend;
+    const isDue = Math.abs(Date.now() - this.#renewedAt) >= config.machine.leaseMs / RENEWALS_PER_LEASE;
+    if (!isDue && !this.#inDoubt) return;
+
+    this.#watches.checkDeadlines();
+    if (!(await renewMachine(store, this.#run))) {
+      log.warn('This machine was taken for lost, and its watches were reported interrupted; ending their commands');
+      await this.#watches.interruptAll();
+      await this.take({ takeOver: false });
+    }
+
+    this.#renewedAt = Date.now();
+    if (this.#inDoubt) await this.#reconcile();
+  }
+
+  leave(): Promise<void> {
+    return leaveMachine(this.#backend.store, this.#run);
+  }
+
+  async #reconcile(): Promise<void> {
+    this.#inDoubt = false;
+    try {
+      const missed = await reconcileMachine(this.#backend.store, this.#run, this.#watches.holdings());
+      for (const signal of listFrom(missed)) this.#watches.signal(signal);
+    } catch (error) {
+      this.doubt();
+      throw error;
+    }
+  }
+}

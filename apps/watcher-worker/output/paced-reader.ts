@@ -1,0 +1,53 @@
+import type { Readable } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { within } from '../../../libs/shared/time/repeat.ts';
+
+// Left alone, one flooding command would keep the event loop to itself. So a stream that has used a slice of time
+// rests for as long again, and busy streams take turns. Its pipe fills meanwhile and the command waits: nothing is lost.
+
+const SLICE_MS = 2;
+const QUIET_MS = 10;
+// A stream that rested through a whole window of the rate limit would never be seen to flood.
+const MAX_REST_MS = 50;
+const DRAIN_MS = 250;
+
+let nextSliceAt = 0;
+
+export interface PacedReader {
+  /** Reads what is left once the command is gone. A process that escaped may hold the pipe open for ever. */
+  drain(): Promise<void>;
+}
+
+export function readPaced(stream: Readable, onChunk: (chunk: Buffer) => void): PacedReader {
+  let usedMs = 0;
+  let lastReadAt = 0;
+  let draining = false;
+
+  stream.on('data', (chunk: Buffer) => {
+    const began = performance.now();
+    if (began - lastReadAt > QUIET_MS) usedMs = 0;
+
+    onChunk(chunk);
+    lastReadAt = performance.now();
+    usedMs += lastReadAt - began;
+    if (usedMs < SLICE_MS || draining) return;
+
+    nextSliceAt = Math.min(Math.max(nextSliceAt + usedMs, lastReadAt) + usedMs, lastReadAt + MAX_REST_MS);
+    usedMs = 0;
+    stream.pause();
+    setTimeout(() => stream.resume(), nextSliceAt - lastReadAt);
+  });
+
+  // A pipe that fails has nothing more to give, like one that has ended.
+  const closed = new Promise((resolve) => stream.on('error', resolve).on('close', resolve));
+
+  return {
+    async drain() {
+      draining = true;
+      stream.resume();
+      // On a busy loop the timer may fire before the pipe has been polled at all.
+      if (!(await within(DRAIN_MS, closed))) await nextTurn();
+      stream.destroy();
+    },
+  };
+}

@@ -1,0 +1,39 @@
+import type { WatchLimits } from '../../../libs/shared/config/config-schema.ts';
+
+type Limits = WatchLimits['rateLimit'];
+
+/** Tells a flood from a burst. Windows are laid end to end from the watch's start. */
+export class RateLimit {
+  readonly #limits: Limits;
+  readonly #startedAt: number;
+
+  #window = 0;
+  #lines = 0;
+  #bytes = 0;
+  /** How many windows in a row were over the limit, ending just before this one. */
+  #overBefore = 0;
+
+  constructor(limits: Limits, startedAt: number) {
+    this.#limits = limits;
+    this.#startedAt = startedAt;
+  }
+
+  /** Counts output, and answers whether it has now become a flood. */
+  count(now: number, lines: number, bytes: number): boolean {
+    const window = Math.floor((now - this.#startedAt) / this.#limits.windowMs);
+    if (window > this.#window) {
+      this.#overBefore = window === this.#window + 1 && this.#isOver ? this.#overBefore + 1 : 0;
+      this.#window = window;
+      this.#lines = 0;
+      this.#bytes = 0;
+    }
+
+    this.#lines += lines;
+    this.#bytes += bytes;
+    return this.#isOver && this.#overBefore + 1 >= this.#limits.sustainedWindows;
+  }
+
+  get #isOver(): boolean {
+    return this.#lines > this.#limits.maxLinesPerWindow || this.#bytes > this.#limits.maxBytesPerWindow;
+  }
+}

@@ -1,0 +1,92 @@
+const LF = 0x0a;
+const CR = 0x0d;
+const NOTHING = Buffer.alloc(0);
+
+/** How far past the limit a line is read, so that a secret which straddles the cut is still recognised. */
+export const LOOKAHEAD_BYTES = 1_024;
+
+/** `lookahead` is given only for a line that was too long to read to its end: it is what follows `text`. */
+export type OnLine = (text: string, lookahead?: string) => void;
+
+/**
+ * Splits bytes into lines, the same way however they are chunked. It works on bytes and decodes whole lines, since
+ * neither LF nor CR can be part of a longer UTF-8 character.
+ *
+ * A line is a run of forms separated by CR, and yields its last form that is not empty. That covers CRLF too.
+ */
+export class LineSplitter {
+  readonly #maxLineBytes: number;
+  readonly #onLine: OnLine;
+
+  /** The form so far, where it began in an earlier chunk. */
+  #carried: Buffer = NOTHING;
+  #carriedBytes = 0;
+  /** A CR has closed the carried form, and the next byte of text replaces it. */
+  #redrawing = false;
+  #discarding = false;
+
+  constructor(maxLineBytes: number, onLine: OnLine) {
+    this.#maxLineBytes = maxLineBytes;
+    this.#onLine = onLine;
+  }
+
+  write(chunk: Buffer): void {
+    const find = (byte: number, from: number): number => {
+      const at = chunk.indexOf(byte, from);
+      return at === -1 ? chunk.length : at;
+    };
+
+    let lf = -1;
+    let cr = -1;
+    for (let start = 0; start < chunk.length; ) {
+      if (lf < start) lf = find(LF, start);
+      if (cr < start && !this.#discarding) cr = find(CR, start);
+
+      const end = this.#discarding ? lf : Math.min(lf, cr);
+      const endsLine = end === lf && end < chunk.length;
+      const isWholeLine = endsLine && this.#carriedBytes === 0 && !this.#discarding && end - start <= this.#capacity;
+
+      if (isWholeLine) {
+        this.#onLine(chunk.toString('utf8', start, end));
+      } else {
+        if (end > start && !this.#discarding) this.#carry(chunk.subarray(start, end));
+        if (endsLine) this.#endLine();
+        else if (end < chunk.length) this.#redrawing = true;
+      }
+      start = end + 1;
+    }
+  }
+
+  /** A last line without a newline counts. */
+  end(): void {
+    if (this.#carriedBytes > 0) this.#endLine();
+  }
+
+  get #capacity(): number {
+    return this.#maxLineBytes + LOOKAHEAD_BYTES;
+  }
+
+  #carry(bytes: Buffer): void {
+    if (this.#redrawing) this.#carriedBytes = 0;
+    this.#redrawing = false;
+
+    if (this.#carried === NOTHING) this.#carried = Buffer.allocUnsafeSlow(this.#capacity);
+    const copied = bytes.copy(this.#carried, this.#carriedBytes);
+    this.#carriedBytes += copied;
+    if (copied === bytes.length) return;
+
+    // Streaming, so that a character that straddles the limit goes whole into the lookahead.
+    const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
+    const text = decoder.decode(this.#carried.subarray(0, this.#maxLineBytes), { stream: true });
+    this.#onLine(text, decoder.decode(this.#carried.subarray(this.#maxLineBytes), { stream: true }));
+    this.#carriedBytes = 0;
+    this.#discarding = true;
+  }
+
+  #endLine(): void {
+    if (!this.#discarding) this.#onLine(this.#carried.toString('utf8', 0, this.#carriedBytes));
+    this.#carriedBytes = 0;
+    this.#redrawing = false;
+    this.#discarding = false;
+  }
+}

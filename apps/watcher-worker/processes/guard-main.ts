@@ -1,0 +1,25 @@
+// The guard: one process beside each watcher. It is told of every group on stdin, and when stdin ends, which the
+// kernel sees to however the watcher dies, it ends those that are left.
+import { createInterface } from 'node:readline';
+import type { ProcessIdentity } from '../../../libs/shared/processes/identity.ts';
+import { endSession } from '../../../libs/shared/processes/session.ts';
+
+export type GuardMessage = { add: ProcessIdentity } | { remove: ProcessIdentity };
+
+const leaders = new Map<string, ProcessIdentity>();
+const nameOf = ({ pid, startTime }: ProcessIdentity): string => `${pid}/${startTime}`;
+
+// A signal meant for the whole service must not take the guard before its watcher.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => undefined);
+process.stdout.on('error', () => undefined).write('ready\n');
+
+for await (const line of createInterface({ input: process.stdin })) {
+  // A watcher that is killed in mid-write leaves half a line, about a command that never began.
+  if (!line.endsWith('}}')) continue;
+
+  const message: GuardMessage = JSON.parse(line);
+  if ('add' in message) leaders.set(nameOf(message.add), message.add);
+  else leaders.delete(nameOf(message.remove));
+}
+
+await Promise.allSettled([...leaders.values()].map(endSession));

@@ -1,0 +1,91 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import type { Writable } from 'node:stream';
+import { fileURLToPath } from 'node:url';
+import { Failure } from '../../../libs/shared/errors/failure.ts';
+import type { Logger } from '../../../libs/shared/logging/logger.ts';
+import type { ProcessIdentity } from '../../../libs/shared/processes/identity.ts';
+import { pause } from '../../../libs/shared/time/repeat.ts';
+import type { GuardMessage } from './guard-main.ts';
+
+const GUARD_MAIN = fileURLToPath(new URL('./guard-main.js', import.meta.url));
+const RESTART_RETRY_MS = 500;
+
+interface GuardProcess {
+  input: Writable;
+  exited: Promise<unknown>;
+}
+
+/** Keeps the guard process running, and informed of every live group. See guard-main.ts. */
+export class Guard {
+  readonly #leaders = new Set<ProcessIdentity>();
+  readonly #closing = new AbortController();
+  readonly #kept: Promise<void>;
+  #process: GuardProcess;
+
+  private constructor(first: GuardProcess, log: Logger) {
+    this.#process = first;
+    this.#kept = this.#keepAlive(log);
+  }
+
+  static async start(log: Logger): Promise<Guard> {
+    return new Guard(await spawnGuard(), log);
+  }
+
+  /** Resolves once the guard is sure to learn of the group, even if this process dies next. */
+  async add(leader: ProcessIdentity): Promise<void> {
+    this.#leaders.add(leader);
+    if (!(await this.#tell({ add: leader }))) throw new Error('The guard process is restarting');
+  }
+
+  remove(leader: ProcessIdentity): void {
+    this.#leaders.delete(leader);
+    void this.#tell({ remove: leader });
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    this.#process.input.end();
+    await this.#kept;
+  }
+
+  #tell(message: GuardMessage): Promise<boolean> {
+    return new Promise((resolve) =>
+      this.#process.input.write(`${JSON.stringify(message)}\n`, (error) => resolve(!error)),
+    );
+  }
+
+  async #keepAlive(log: Logger): Promise<void> {
+    const { signal } = this.#closing;
+
+    for (await this.#process.exited; !signal.aborted; await this.#process.exited) {
+      log.warn('The guard process is gone; starting another');
+      try {
+        this.#process = await spawnGuard();
+        for (const leader of this.#leaders) void this.#tell({ add: leader });
+        if (signal.aborted) this.#process.input.end();
+      } catch (error) {
+        log.error({ err: error }, 'Could not start the guard process');
+        await pause(RESTART_RETRY_MS, signal);
+      }
+    }
+  }
+}
+
+async function spawnGuard(): Promise<GuardProcess> {
+  // In a session of its own, it is out of reach of Ctrl-C and of a signal to the watcher's group.
+  const child = spawn(process.execPath, [GUARD_MAIN], {
+    cwd: '/',
+    env: {},
+    detached: true,
+    stdio: ['pipe', 'pipe', 'ignore'],
+  });
+  await once(child, 'spawn');
+
+  const input = child.stdin.on('error', () => input.destroy());
+  const exited = once(child, 'exit');
+  const isReady = await Promise.race([once(child.stdout, 'data').then(() => true), exited.then(() => false)]);
+  if (!isReady) throw new Failure(`The guard process ${GUARD_MAIN} did not start. Reinstall Wakeful.`);
+
+  return { input, exited };
+}

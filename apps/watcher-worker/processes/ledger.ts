@@ -1,0 +1,86 @@
+import { readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { randomId } from '../../../libs/shared/crypto/ids.ts';
+import { Failure, UnreadableState } from '../../../libs/shared/errors/failure.ts';
+import { type Leave, lock } from '../../../libs/shared/home/roster.ts';
+import { createOnce, formatState, readStateFile, writeStateFile } from '../../../libs/shared/home/state-file.ts';
+import { type ProcessIdentity, recogniseIdentity } from '../../../libs/shared/processes/identity.ts';
+import { processTable } from '../../../libs/shared/processes/process-table.ts';
+
+// An entry's name holds its boot. Entries are not flushed, so a power cut may leave one empty; but then its processes
+// are gone too, and the name alone says so.
+const ENTRY_NAME = /^(mon_[0-9a-f]+)\.([\w-]+)\.json$/;
+
+export interface LedgerEntry {
+  watchId: string;
+  leader: ProcessIdentity;
+}
+
+/** The process groups that may be alive on this machine, one file each. It does not depend on Redis. */
+export class Ledger {
+  /** Tells a watcher that restarts from another that wants the same name. */
+  readonly id: string;
+  /** What an earlier run left. */
+  readonly leftovers: LedgerEntry[];
+  readonly close: Leave;
+  readonly #folder: string;
+
+  private constructor(folder: string, unlock: Leave) {
+    this.#folder = folder;
+    this.close = unlock;
+
+    // Everything is read before anything is changed, so that a ledger which is refused stays exactly as it was.
+    const header = join(folder, 'ledger.json');
+    const knownId = readStateFile(header, ({ id }) => (typeof id === 'string' ? id : undefined));
+    const names = readdirSync(folder);
+    this.leftovers = names.flatMap((name) => this.#read(name));
+
+    this.id = knownId ?? randomId();
+    if (!knownId) createOnce(header, formatState({ id: this.id }));
+    for (const name of names.filter(isObsolete)) rmSync(join(folder, name));
+  }
+
+  static async open(folder: string): Promise<Ledger> {
+    const held = await lock(join(folder, 'lock'));
+    if ('heldBy' in held) {
+      throw new Failure(
+        `Another watcher (pid ${held.heldBy}) is using ${folder}. Stop it, or choose another --machine.`,
+      );
+    }
+
+    try {
+      return new Ledger(folder, held.unlock);
+    } catch (error) {
+      held.unlock();
+      throw error;
+    }
+  }
+
+  add(entry: LedgerEntry): void {
+    writeStateFile(this.#fileOf(entry), entry.leader);
+  }
+
+  /** Only for a group that was seen to be gone. */
+  remove(entry: LedgerEntry): void {
+    rmSync(this.#fileOf(entry), { force: true });
+  }
+
+  #fileOf({ watchId, leader }: LedgerEntry): string {
+    return join(this.#folder, `${watchId}.${leader.bootId}.json`);
+  }
+
+  #read(name: string): LedgerEntry[] {
+    const [, watchId, bootId] = ENTRY_NAME.exec(name) ?? [];
+    if (!watchId || isObsolete(name)) return [];
+
+    const file = join(this.#folder, name);
+    const leader = readStateFile(file, recogniseIdentity);
+    if (!leader || leader.bootId !== bootId) throw new UnreadableState(file);
+    return [{ watchId, leader }];
+  }
+}
+
+function isObsolete(name: string): boolean {
+  const [, , bootId] = ENTRY_NAME.exec(name) ?? [];
+  return name.endsWith('.draft') || (bootId !== undefined && bootId !== processTable().bootId());
+}

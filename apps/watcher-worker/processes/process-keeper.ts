@@ -1,0 +1,61 @@
+import type { Logger } from '../../../libs/shared/logging/logger.ts';
+import { Guard } from './guard.ts';
+import { Ledger } from './ledger.ts';
+import { PipeStock } from './pipes.ts';
+import { recover } from './recover.ts';
+import { type Shell, type ShellOptions, spawnShell } from './spawn-shell.ts';
+
+/** Owns this machine's process groups: none begins before the ledger and the guard both know it. */
+export class ProcessKeeper {
+  readonly #ledger: Ledger;
+  readonly #guard: Guard;
+  readonly #pipes = new PipeStock();
+
+  private constructor(ledger: Ledger, guard: Guard) {
+    this.#ledger = ledger;
+    this.#guard = guard;
+  }
+
+  /** Needs no Redis, so that leftovers are ended even where the service then fails to start. */
+  static async open(ledgerFolder: string, log: Logger): Promise<ProcessKeeper> {
+    const ledger = await Ledger.open(ledgerFolder);
+    try {
+      await recover(ledger, log);
+      return new ProcessKeeper(ledger, await Guard.start(log));
+    } catch (error) {
+      ledger.close();
+      throw error;
+    }
+  }
+
+  get ledgerId(): string {
+    return this.#ledger.id;
+  }
+
+  /** Gives a shell that is on record, and ready to begin. */
+  async prepare(watchId: string, options: ShellOptions): Promise<Shell> {
+    const shell = await spawnShell(options, this.#pipes);
+    try {
+      this.#ledger.add({ watchId, leader: shell.leader });
+      await this.#guard.add(shell.leader);
+      return shell;
+    } catch (error) {
+      shell.abandon();
+      await shell.exit;
+      this.forget(watchId, shell);
+      throw error;
+    }
+  }
+
+  /** Only for a shell whose processes were all seen to be gone. */
+  forget(watchId: string, { leader }: Shell): void {
+    this.#guard.remove(leader);
+    this.#ledger.remove({ watchId, leader });
+  }
+
+  async close(): Promise<void> {
+    this.#pipes.close();
+    await this.#guard.close();
+    this.#ledger.close();
+  }
+}

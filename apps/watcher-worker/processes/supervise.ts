@@ -1,0 +1,44 @@
+import type { ProcessIdentity } from '../../../libs/shared/processes/identity.ts';
+import { type ProcessEntry, processTable } from '../../../libs/shared/processes/process-table.ts';
+import { endSession, membersOf } from '../../../libs/shared/processes/session.ts';
+import { pause } from '../../../libs/shared/time/repeat.ts';
+import type { Exit, Shell } from './spawn-shell.ts';
+
+const SURVIVOR_POLL_MS = 200;
+
+export interface Fate extends Exit {
+  /** It was ended by the signal, not by itself. */
+  stopped: boolean;
+  /** Every process was seen to be gone. */
+  gone: boolean;
+}
+
+/** Waits until a shell and everything that it started have ended, and ends them when the signal aborts. */
+export async function supervise(shell: Shell, stop: AbortSignal): Promise<Fate> {
+  if (!stop.aborted) {
+    await Promise.race([shell.exit, new Promise((resolve) => stop.addEventListener('abort', resolve))]);
+  }
+
+  const stopped = stop.aborted || !(await outlive(shell.leader, stop));
+  const gone = !stopped || (await endSession(shell.leader));
+  return { stopped, gone, ...(gone ? await shell.exit : {}) };
+}
+
+/** The shell's children are not ours, so nothing tells us when they end. Answers false if stopped first. */
+async function outlive(leader: ProcessIdentity, stop: AbortSignal): Promise<boolean> {
+  for (;;) {
+    // Watching one survivor is far cheaper than scanning for all of them.
+    const [survivor] = await membersOf(leader);
+    if (!survivor) return true;
+
+    while (isStillThere(survivor)) {
+      if (!(await pause(SURVIVOR_POLL_MS, stop))) return false;
+    }
+    if (stop.aborted) return false;
+  }
+}
+
+function isStillThere({ pid, startTime, session }: ProcessEntry): boolean {
+  const current = processTable().find(pid);
+  return current?.startTime === startTime && current.session === session && !current.zombie;
+}

@@ -1,0 +1,82 @@
+import { setMaxListeners } from 'node:events';
+import { randomId } from '../../libs/shared/crypto/ids.ts';
+import type { Failure } from '../../libs/shared/errors/failure.ts';
+import { consume, startsQueue } from '../../libs/shared/redis/queues.ts';
+import { subscribe } from '../../libs/shared/redis/subscribe.ts';
+import type { Backend } from '../../libs/shared/store/backend.ts';
+import { logStoreError } from '../../libs/shared/store/retry.ts';
+import { runChannel } from '../../libs/shared/store/signals.ts';
+import type { StartJob } from '../../libs/shared/store/starts.ts';
+import { repeat, within } from '../../libs/shared/time/repeat.ts';
+import { Lease, NameTaken } from './lease.ts';
+import type { ProcessKeeper } from './processes/process-keeper.ts';
+import { MachineWatches } from './watches/machine-watches.ts';
+
+const CONCURRENT_STARTS = 8;
+const UPKEEP_MS = 200;
+const STOP_PATIENCE_MS = 3_000;
+
+export interface WatcherOptions {
+  machine: string;
+  keeper: ProcessKeeper;
+  /** It cannot go on, and must be stopped. */
+  onFatal(failure: Failure): void;
+}
+
+export async function startWatcher(backend: Backend, options: WatcherOptions): Promise<{ stop(): Promise<void> }> {
+  const { machine, keeper, onFatal } = options;
+  const { address, log, redis } = backend;
+
+  const run = randomId();
+  const stopping = new AbortController();
+  const givingUp = new AbortController();
+  setMaxListeners(0, givingUp.signal);
+
+  const watches = new MachineWatches({ backend, keeper, run, givingUp: givingUp.signal });
+  const lease = new Lease(backend, { name: machine, run, ledger: keeper.ledgerId }, watches);
+  const doubt = (): void => lease.doubt();
+
+  const signals = await subscribe(
+    { address, log, channel: runChannel(run) },
+    { onMessage: (message) => watches.signal(JSON.parse(message)), onGap: doubt },
+  );
+  await lease.take({ takeOver: true }).catch((error: unknown) => {
+    signals.close();
+    throw error;
+  });
+  redis.on('ready', doubt);
+
+  const starts = consume<StartJob>(
+    { address, log, queue: startsQueue(machine), concurrency: CONCURRENT_STARTS },
+    async (job) => {
+      if (!stopping.signal.aborted) await watches.start(job);
+    },
+  );
+
+  const upkeep = repeat(UPKEEP_MS, stopping.signal, async () => {
+    try {
+      await lease.keep();
+      await watches.report();
+    } catch (error) {
+      if (error instanceof NameTaken) onFatal(error);
+      else logStoreError(log, error, 'Could not renew the lease or report counters');
+    }
+  });
+
+  return {
+    async stop() {
+      stopping.abort();
+      const ended = watches.interruptAll();
+      await starts.close();
+
+      // Without Redis the commands are still ended. Their wakes then come from the records, once it is back.
+      await within(STOP_PATIENCE_MS, ended);
+      givingUp.abort();
+      await Promise.all([ended, upkeep]);
+
+      await lease.leave().catch((error: unknown) => logStoreError(log, error, 'Could not give up the lease'));
+      redis.off('ready', doubt);
+      signals.close();
+    },
+  };
+}

@@ -1,0 +1,33 @@
+import type { WatchLimits } from '../../../libs/shared/config/config-schema.ts';
+import type { Ending } from '../../../libs/shared/store/records.ts';
+import type { Exit } from '../processes/spawn-shell.ts';
+
+export function exited({ exitCode, signal }: Exit): Ending {
+  if (exitCode === 0) return { state: 'exited' };
+
+  const message = signal ? `The command was killed by ${signal}.` : `The command exited with code ${exitCode}.`;
+  return { state: 'exited', error: { code: 'monitor_command_failed', message } };
+}
+
+export function timedOut(runtimeMs: number): Ending {
+  const message = `It reached its time limit of ${runtimeMs} ms, and the command was stopped.`;
+  return { state: 'timed_out', error: { code: 'monitor_timed_out', message } };
+}
+
+export function rateLimited(limit: WatchLimits['rateLimit']): Ending {
+  const message =
+    `The command was stopped for printing over ${limit.maxLinesPerWindow} lines or ${limit.maxBytesPerWindow} bytes ` +
+    `per ${limit.windowMs} ms, ${limit.sustainedWindows} times in a row. Filter its output before you watch it again.`;
+  return { state: 'rate_limited', error: { code: 'monitor_rate_limited', message } };
+}
+
+export const INTERRUPTED: Ending = {
+  state: 'interrupted',
+  error: { code: 'monitor_interrupted', message: 'Its watcher stopped. The command was ended, and not run again.' },
+};
+
+/** The record already holds the reason, and the first ending stands. */
+export const CANCELLED: Ending = {
+  state: 'cancelled',
+  error: { code: 'monitor_cancelled', message: 'It was stopped.' },
+};

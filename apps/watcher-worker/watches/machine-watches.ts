@@ -1,0 +1,170 @@
+import { resolve } from 'node:path';
+import { places, type StartOrder } from '../../../libs/shared/crypto/places.ts';
+import { errorCode, errorMessage } from '../../../libs/shared/errors/system-error.ts';
+import { FORMAT } from '../../../libs/shared/format.ts';
+import { environmentSecrets } from '../../../libs/shared/redaction/environment-secrets.ts';
+import type { Backend } from '../../../libs/shared/store/backend.ts';
+import type { Holding } from '../../../libs/shared/store/machines.ts';
+import type { Problem } from '../../../libs/shared/store/records.ts';
+import { logStoreError, persistently } from '../../../libs/shared/store/retry.ts';
+import type { RunSignal } from '../../../libs/shared/store/signals.ts';
+import { claimStart, failStart, type StartJob } from '../../../libs/shared/store/starts.ts';
+import { reportAccounts } from '../../../libs/shared/store/watches.ts';
+import { commandEnvironment } from '../processes/environment.ts';
+import type { ProcessKeeper } from '../processes/process-keeper.ts';
+import type { Shell } from '../processes/spawn-shell.ts';
+import { workdirProblem } from '../processes/workdir.ts';
+import { CANCELLED, INTERRUPTED } from './endings.ts';
+import { RunningWatch } from './running-watch.ts';
+
+// Longer than any start may wait for its claim.
+const REMEMBER_STARTS_MS = 120_000;
+
+const CANNOT_OPEN: Problem = {
+  code: 'machine_unavailable',
+  message: 'The watcher cannot open this start. Run the same version in every role, with the same WAKEFUL_SECRET.',
+};
+
+const CLAIM_IN_DOUBT: Problem = {
+  code: 'monitor_store_error',
+  message: 'Redis did not answer the watcher, so the command was not run. Try again.',
+};
+
+export interface MachineOptions {
+  backend: Backend;
+  keeper: ProcessKeeper;
+  run: string;
+  givingUp: AbortSignal;
+}
+
+/** The watches that one run of a watcher holds, from the claim to the terminal batch. */
+export class MachineWatches {
+  readonly #options: MachineOptions;
+  readonly #held = new Map<string, RunningWatch>();
+  readonly #unreported = new Set<string>();
+  readonly #lives = new Set<Promise<void>>();
+  /** A second line behind the claim, which a Redis that crashes may forget. */
+  readonly #recentStarts = new Set<string>();
+
+  constructor(options: MachineOptions) {
+    this.#options = options;
+  }
+
+  /** Resolves once the command has begun, or is sure not to. */
+  async start({ format, watchId: id, sealed }: StartJob): Promise<void> {
+    if (this.#held.has(id) || this.#recentStarts.has(id)) return;
+    this.#recentStarts.add(id);
+    setTimeout(() => this.#recentStarts.delete(id), REMEMBER_STARTS_MS).unref();
+
+    const order = format === FORMAT ? this.#options.backend.textSeal.open(places.start(id), sealed) : undefined;
+    if (!order) return this.#refuse(id, CANNOT_OPEN);
+
+    const watch = new RunningWatch({
+      ...this.#options,
+      id,
+      policy: order.policy,
+      onChange: () => this.#unreported.add(id),
+    });
+    this.#held.set(id, watch);
+
+    const prepared = this.#prepare(id, order);
+    const life = prepared
+      .then((shell) => shell && this.#run(id, order, watch, shell))
+      .finally(() => {
+        this.#held.delete(id);
+        this.#lives.delete(life);
+      });
+    this.#lives.add(life);
+    await prepared;
+  }
+
+  signal(signal: RunSignal): void {
+    const watch = this.#held.get(signal.id);
+    if (signal.type === 'stop') watch?.stop(CANCELLED);
+    if (signal.type === 'settled') watch?.settle(signal);
+  }
+
+  holdings(): Holding[] {
+    return [...this.#held].map(([id, watch]) => ({ id, awaiting: watch.awaiting }));
+  }
+
+  checkDeadlines(): void {
+    for (const watch of this.#held.values()) watch.checkDeadline();
+  }
+
+  /** Brings the projections up to date with lines that no batch has carried yet. */
+  async report(): Promise<void> {
+    const reports = [...this.#unreported].flatMap((id) => {
+      const watch = this.#held.get(id);
+      const report = watch?.report();
+      if (report || !watch) this.#unreported.delete(id);
+      return report ?? [];
+    });
+    if (reports.length === 0) return;
+
+    await reportAccounts(this.#options.backend.store, this.#options.run, reports).catch((error: unknown) => {
+      for (const { id } of reports) this.#unreported.add(id);
+      throw error;
+    });
+  }
+
+  async interruptAll(): Promise<void> {
+    while (this.#lives.size > 0) {
+      for (const watch of this.#held.values()) watch.stop(INTERRUPTED);
+      await Promise.all(this.#lives);
+    }
+  }
+
+  async #prepare(id: string, order: StartOrder): Promise<Shell | undefined> {
+    const { backend, keeper, run } = this.#options;
+
+    // In doubt, do not run it: a claim whose answer was lost is given back.
+    const claimed = await claimStart(backend.store, { id, run, startBy: order.startBy }).catch(() => undefined);
+    if (claimed === undefined) return this.#refuse(id, CLAIM_IN_DOUBT);
+    if (!claimed) return undefined;
+
+    try {
+      const cwd = resolve(order.workspace ?? '.', order.workdir ?? '.');
+      const problem = await workdirProblem(cwd);
+      if (problem) return this.#refuse(id, problem);
+
+      const secrets = { values: backend.ownSecrets, redisUrl: process.env.REDIS_URL || undefined };
+      const env = commandEnvironment(order.env ?? process.env, id, secrets);
+      return await keeper.prepare(id, { command: order.command, cwd, env });
+    } catch (error) {
+      backend.log.error({ err: error, monitorId: id }, 'Could not start a command');
+      return this.#refuse(id, spawnFailure(error));
+    }
+  }
+
+  #run(id: string, order: StartOrder, watch: RunningWatch, shell: Shell): Promise<void> {
+    const { backend, keeper } = this.#options;
+    const secrets = [...backend.ownSecrets, ...environmentSecrets(process.env), ...environmentSecrets(order.env ?? {})];
+
+    backend.log.info({ monitorId: id }, 'Watch started');
+    return watch.run(shell, secrets, ({ gone }, { state, exitCode, signal }) => {
+      backend.log.info({ monitorId: id, state, exitCode, signal }, 'Watch ended');
+      if (gone) keeper.forget(id, shell);
+      else backend.log.error({ monitorId: id }, 'A process would not end, even on SIGKILL; it stays in the ledger');
+    });
+  }
+
+  async #refuse(id: string, refusal: Problem): Promise<undefined> {
+    const { backend, run, givingUp } = this.#options;
+    await persistently(givingUp, () => failStart(backend.store, { id, run, refusal })).catch((error: unknown) =>
+      logStoreError(backend.log, error, 'Could not record a refused start'),
+    );
+  }
+}
+
+function spawnFailure(error: unknown): Problem {
+  const code = errorCode(error);
+  const remedy =
+    code === 'E2BIG'
+      ? 'Make the command and its environment smaller.'
+      : 'Check that the machine has /bin/bash, and processes, open files and disk to spare.';
+  return {
+    code: 'monitor_spawn_failed',
+    message: `The command could not start (${code ?? errorMessage(error)}). ${remedy}`,
+  };
+}

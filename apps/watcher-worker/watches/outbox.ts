@@ -1,0 +1,68 @@
+import { places } from '../../../libs/shared/crypto/places.ts';
+import type { Backend } from '../../../libs/shared/store/backend.ts';
+import type { Ending, WatcherAccounts } from '../../../libs/shared/store/records.ts';
+import { persistently } from '../../../libs/shared/store/retry.ts';
+import { confirmStart } from '../../../libs/shared/store/starts.ts';
+import { pushBatch, type Report } from '../../../libs/shared/store/watches.ts';
+import type { Batch } from '../batching/batcher.ts';
+
+export interface OutboxOptions {
+  backend: Backend;
+  id: string;
+  run: string;
+  /** Aborts when the watcher stops waiting for Redis. */
+  givingUp: AbortSignal;
+  /** The watch can no longer be written to, so its command must not go on. */
+  onRefused(): void;
+}
+
+/** Makes one watch's writes in order, each until Redis has it. It holds at most a batch and the ending. */
+export class Outbox {
+  readonly #options: OutboxOptions;
+  #last: Promise<void> = Promise.resolve();
+  #unwritten = 0;
+  #revision = 0;
+
+  constructor(options: OutboxOptions) {
+    this.#options = options;
+  }
+
+  get isEmpty(): boolean {
+    return this.#unwritten === 0;
+  }
+
+  confirmStart(): void {
+    const { backend, id, run } = this.#options;
+    void this.#write(() => confirmStart(backend.store, { id, run }).then(() => true));
+  }
+
+  push(batch: Batch, accounts: WatcherAccounts, last?: { ending: Ending; stderrTail: string }): Promise<void> {
+    const { backend, id, run } = this.#options;
+    const sealed = backend.textSeal.close(places.batch(id, batch.number), {
+      events: batch.events,
+      stderrTail: last?.stderrTail,
+    });
+
+    const push = { ...this.report(accounts), run, batch: batch.number, lines: batch.events.length, sealed };
+    return this.#write(() => pushBatch(backend.store, { ...push, ending: last?.ending }));
+  }
+
+  report(accounts: WatcherAccounts): Report {
+    return { id: this.#options.id, revision: ++this.#revision, accounts };
+  }
+
+  #write(operation: () => Promise<boolean>): Promise<void> {
+    const { backend, id, givingUp, onRefused } = this.#options;
+    this.#unwritten++;
+
+    this.#last = this.#last.then(async () => {
+      const accepted = await persistently(givingUp, operation).catch((error: unknown) => {
+        backend.log.error({ err: error, monitorId: id }, 'Could not record a watch');
+        return false;
+      });
+      this.#unwritten--;
+      if (!accepted) onRefused();
+    });
+    return this.#last;
+  }
+}

@@ -1,0 +1,42 @@
+import { consume, DOORBELL } from '../../libs/shared/redis/queues.ts';
+import type { Backend } from '../../libs/shared/store/backend.ts';
+import { sweepWatches } from '../../libs/shared/store/deliveries.ts';
+import { listFrom } from '../../libs/shared/store/store.ts';
+import { keepSweeping } from '../../libs/shared/store/sweep.ts';
+import { Courier } from './courier.ts';
+
+const CONCURRENT_CLAIMS = 16;
+const RENEWALS_PER_LEASE = 4;
+
+export function startWakeWorker(backend: Backend): { stop(): Promise<void> } {
+  const { address, config, log, store } = backend;
+  const { leaseMs } = config.machine;
+  const courier = new Courier(backend);
+
+  const doorbell = consume<{ watchId: string }>(
+    { address, log, queue: DOORBELL, concurrency: CONCURRENT_CLAIMS },
+    ({ watchId }) => courier.deliverNext(watchId),
+  );
+
+  let renewedAt = 0;
+  const sweeper = keepSweeping(log, async () => {
+    if (performance.now() - renewedAt >= leaseMs / RENEWALS_PER_LEASE) {
+      await courier.renew();
+      renewedAt = performance.now();
+    }
+
+    const sweep = await sweepWatches(store, { retentionMs: config.retention.endedMs, leaseMs });
+    for (const machine of listFrom(sweep.lostMachines)) {
+      log.warn({ machine }, 'A machine let its lease run out; its watches are interrupted');
+    }
+    await Promise.all(listFrom(sweep.ready).map((watchId) => courier.deliverNext(watchId)));
+    return sweep;
+  });
+
+  return {
+    async stop() {
+      await Promise.all([doorbell.close(), sweeper.stop()]);
+      await courier.stop();
+    },
+  };
+}

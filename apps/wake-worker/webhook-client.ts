@@ -1,0 +1,82 @@
+import http from 'node:http';
+import https from 'node:https';
+import { Webhook } from 'standardwebhooks';
+import type { Delivery } from '../../libs/shared/contract/deliveries.ts';
+import type { Exchange } from './classify-outcome.ts';
+
+const MAX_ANSWER_BYTES = 16 * 1_024;
+
+// A post on a connection that the receiver is just closing looks like a reset, and would lose its batch. So an idle
+// connection is kept for less time than any common server allows one.
+const AGENT_OPTIONS = { keepAlive: true, timeout: 500 };
+
+export interface Target {
+  url: string;
+  secret: string;
+}
+
+/** Posts signed deliveries. It uses node:http, which never retries or follows a redirect, and shows the connection. */
+export class WebhookClient {
+  readonly #http = new http.Agent(AGENT_OPTIONS);
+  readonly #https = new https.Agent(AGENT_OPTIONS);
+
+  post(target: Target, delivery: Delivery, signal: AbortSignal): Promise<Exchange> {
+    const body = JSON.stringify(delivery);
+    const sentAt = new Date();
+    const headers = {
+      'content-type': 'application/json',
+      'content-length': Buffer.byteLength(body),
+      'user-agent': 'wakeful',
+      'webhook-id': delivery.key,
+      'webhook-timestamp': Math.floor(sentAt.getTime() / 1_000),
+      'webhook-signature': new Webhook(target.secret).sign(delivery.key, sentAt, body),
+    };
+
+    const url = new URL(target.url);
+    const secure = url.protocol === 'https:';
+    const agent = secure ? this.#https : this.#http;
+    const request = (secure ? https : http).request(url, { method: 'POST', headers, agent, signal });
+
+    return new Promise((resolve) => {
+      let connected = false;
+      request.on('socket', (socket) => {
+        connected = request.reusedSocket;
+        if (connected) return;
+        socket.once(secure ? 'secureConnect' : 'connect', () => {
+          connected = true;
+        });
+      });
+
+      request.on('response', (response) => resolve(readAnswer(response)));
+      request.on('error', () => resolve({ kind: connected ? 'broken' : 'unreachable' }));
+      request.on('close', () => resolve({ kind: 'broken' }));
+      request.end(body);
+    });
+  }
+
+  close(): void {
+    this.#http.destroy();
+    this.#https.destroy();
+  }
+}
+
+async function readAnswer(response: http.IncomingMessage): Promise<Exchange> {
+  const status = response.statusCode ?? 0;
+  if (status > 299) {
+    response.destroy();
+    return { kind: 'answered', status, body: '' };
+  }
+
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  try {
+    for await (const chunk of response) {
+      bytes += chunk.length;
+      if (bytes > MAX_ANSWER_BYTES) return { kind: 'broken' };
+      chunks.push(chunk);
+    }
+  } catch {
+    return { kind: 'broken' };
+  }
+  return { kind: 'answered', status, body: Buffer.concat(chunks).toString() };
+}

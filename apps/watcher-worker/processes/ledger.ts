@@ -57,7 +57,7 @@ export class Ledger {
   }
 
   add(entry: LedgerEntry): void {
-    writeStateFile(this.#fileOf(entry), entry.leader);
+    writeStateFile(this.#fileOf(entry), entry.leader, { flush: false });
   }
 
   /** Only for a group that was seen to be gone. */

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { places, type StartOrder } from '../../../libs/shared/crypto/places.ts';
 import { errorCode, errorMessage } from '../../../libs/shared/errors/system-error.ts';
 import { FORMAT } from '../../../libs/shared/format.ts';
-import { environmentSecrets } from '../../../libs/shared/redaction/environment-secrets.ts';
+import { secretsToHide } from '../../../libs/shared/redaction/environment-secrets.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
 import type { Holding } from '../../../libs/shared/store/machines.ts';
 import type { Problem } from '../../../libs/shared/store/records.ts';
@@ -139,7 +139,7 @@ export class MachineWatches {
 
   #run(id: string, order: StartOrder, watch: RunningWatch, shell: Shell): Promise<void> {
     const { backend, keeper } = this.#options;
-    const secrets = [...backend.ownSecrets, ...environmentSecrets(process.env), ...environmentSecrets(order.env ?? {})];
+    const secrets = secretsToHide(backend.ownSecrets, order.env);
 
     backend.log.info({ monitorId: id }, 'Watch started');
     return watch.run(shell, secrets, ({ gone }, { state, exitCode, signal }) => {

@@ -6,11 +6,21 @@ const MAX_ISSUES = 3;
 const MAX_NAME_CHARS = 80;
 
 /** Validates input from a user. A problem is one line that names each wrong field and what would be right. */
-export function check<Schema extends z.ZodType>(schema: Schema, input: unknown): Checked<z.output<Schema>> {
+export function check<Schema extends z.ZodType>(
+  schema: Schema,
+  input: unknown,
+  whole = 'The top level',
+): Checked<z.output<Schema>> {
   const result = schema.safeParse(input, { error: explain });
   if (result.success) return { ok: true, value: result.data };
 
-  return { ok: false, problem: result.error.issues.slice(0, MAX_ISSUES).map(describe).join(' ') };
+  return {
+    ok: false,
+    problem: result.error.issues
+      .slice(0, MAX_ISSUES)
+      .map((issue) => describe(issue, whole))
+      .join(' '),
+  };
 }
 
 // Text that was received is never echoed: it may be a command or a secret.
@@ -62,14 +72,14 @@ function knownKeys(schema: z.core.$ZodRawIssue['inst']): string[] {
   return definition && 'shape' in definition ? Object.keys(definition.shape as object) : [];
 }
 
-function describe(issue: z.core.$ZodIssue): string {
+function describe(issue: z.core.$ZodIssue, whole: string): string {
   if (issue.code === 'unrecognized_keys') {
     const names = issue.keys.slice(0, MAX_ISSUES).map((key) => fieldName([...issue.path, key]));
     const known = issue.message ? `; the known ones are ${issue.message}` : '';
     return `Unknown field ${names.join(', ')}. Remove it${known}.`;
   }
 
-  return `${issue.path.length > 0 ? fieldName(issue.path) : 'The top level'} ${issue.message}.`;
+  return `${issue.path.length > 0 ? fieldName(issue.path) : whole} ${issue.message}.`;
 }
 
 function fieldName(path: readonly PropertyKey[]): string {

@@ -26,9 +26,9 @@ export function formatState(fields: object): string {
   return `${JSON.stringify({ format: FORMAT, ...fields })}\n`;
 }
 
-/** A reader sees the old file or the new one, never a part. It is not flushed: use it for what dies with the boot. */
-export function writeStateFile(file: string, fields: object): void {
-  writeFileSync(draftOf(file), formatState(fields), { mode: 0o600 });
+/** A reader sees the old file or the new one, never a part. One that is not flushed may be empty after a power cut. */
+export function writeStateFile(file: string, fields: object, { flush = true } = {}): void {
+  writeFileSync(draftOf(file), formatState(fields), { mode: 0o600, flush });
   renameSync(draftOf(file), file);
 }
 

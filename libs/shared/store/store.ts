@@ -1,4 +1,5 @@
 import type { Redis } from 'ioredis';
+import type { Page } from '../contract/fields.ts';
 import { Failure, UnreadableState } from '../errors/failure.ts';
 import { errorMessage } from '../errors/system-error.ts';
 import { FORMAT } from '../format.ts';
@@ -17,6 +18,10 @@ export class StoreUnavailable extends Failure {
   }
 }
 
+export function isOutage(error: unknown): boolean {
+  return error instanceof StoreUnavailable && error.isOutage;
+}
+
 /** Runs the operations in lua/operations. The files beside this one give each its types. */
 export class Store {
   readonly #redis: Redis;
@@ -24,6 +29,12 @@ export class Store {
 
   constructor(redis: Redis) {
     this.#redis = redis;
+  }
+
+  async ping(): Promise<void> {
+    await this.#redis.ping().catch((error: unknown) => {
+      throw classify(error);
+    });
   }
 
   async run<Result>(operation: string, input: object): Promise<Result> {
@@ -58,6 +69,10 @@ export function listFrom<Item>(list: LuaList<Item>): Item[] {
 export interface Slice<Item> {
   items: LuaList<Item>;
   nextCursor?: string;
+}
+
+export function pageFrom<Item, Shown>(slice: Slice<Item>, show: (item: Item) => Shown): Page<Shown> {
+  return { items: listFrom(slice.items).map(show), nextCursor: slice.nextCursor ?? null };
 }
 
 export interface PageRequest {

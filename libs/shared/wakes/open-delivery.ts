@@ -2,6 +2,7 @@ import type { Delivery, Wake } from '../contract/deliveries.ts';
 import { type BatchText, places } from '../crypto/places.ts';
 import type { Backend } from '../store/backend.ts';
 import { type Attempt, dropText, nameOf } from '../store/deliveries.ts';
+import { isoTime } from '../time/iso-time.ts';
 import { wakeText } from './wake-text.ts';
 
 /**
@@ -25,7 +26,7 @@ export async function openDelivery(backend: Backend, attempt: Attempt): Promise<
     conversationId: watch.conversationId,
     agentId: watch.agentId,
     chainDepth: watch.chainDepth + 1,
-    receiptBy: new Date(attempt.receiptBy).toISOString(),
+    receiptBy: isoTime(attempt.receiptBy),
     text: wakeText(body),
     body,
   };

@@ -1,0 +1,56 @@
+import { OpenAPIHono } from '@hono/zod-openapi';
+import type { Backend } from '../../libs/shared/store/backend.ts';
+import { VERSION } from '../../libs/shared/version.ts';
+import { addConversationRoutes } from './conversations/conversation-routes.ts';
+import { addFleetRoutes, addHealthRoutes } from './fleet/fleet-routes.ts';
+import { BOARD_PATH, serveQueueBoard } from './fleet/queue-board.ts';
+import { ApiError, answerWith, explain } from './http/api-error.ts';
+import { refuseForeign } from './http/foreign-request.ts';
+import { limitBody, Routes } from './http/routes.ts';
+import { addInboxRoutes } from './inbox/inbox-routes.ts';
+import type { Topics } from './topics.ts';
+import { addWatchRoutes } from './watches/watch-routes.ts';
+
+/** The guards and the health routes, which every role can serve. */
+export function createHealthApp(backend: Backend): OpenAPIHono {
+  // Routing sees the path still encoded. Decoded, an id that holds a line break would not match the guards' "*".
+  const app = new OpenAPIHono({ getPath: (request) => new URL(request.url).pathname });
+
+  app.onError((error, c) => answerWith(c, explain(error, backend.log)));
+  app.notFound((c) => answerWith(c, new ApiError('not_found', 'There is no such route. /openapi.json lists them.')));
+
+  app.use((c, next) => {
+    c.header('cache-control', 'no-store');
+    const refusal = refuseForeign(backend.config.server, c.req.header('host'), c.req.header('origin'));
+    if (refusal) throw refusal;
+    return next();
+  });
+
+  addHealthRoutes(new Routes(app, backend), backend);
+  return app;
+}
+
+export function createApp(backend: Backend, topics: Topics): OpenAPIHono {
+  const app = createHealthApp(backend);
+  app.on(['put', 'post'], '*', limitBody);
+
+  const routes = new Routes(app, backend);
+  addConversationRoutes(routes, backend);
+  addWatchRoutes(routes, backend, topics);
+  addInboxRoutes(routes, backend, topics);
+  addFleetRoutes(routes, backend);
+  app.all(`${BOARD_PATH}/*`, (c) => serveQueueBoard(c, backend));
+
+  for (const role of ['host', 'conversation', 'operator']) {
+    app.openAPIRegistry.registerComponent('securitySchemes', role, { type: 'http', scheme: 'bearer' });
+  }
+
+  // This route needs no token, so the document is made once.
+  let document: object | undefined;
+  app.get('/openapi.json', (c) => {
+    document ??= app.getOpenAPI31Document({ openapi: '3.1.0', info: { title: 'Wakeful', version: VERSION } });
+    return c.json(document);
+  });
+
+  return app;
+}

@@ -1,0 +1,106 @@
+import { z } from 'zod';
+import {
+  conversationId,
+  conversationSchema,
+  type OpenedConversation,
+  openedSchema,
+  settingsSchema,
+} from '../../../libs/shared/contract/conversations.ts';
+import { pageOf, pageQuery } from '../../../libs/shared/contract/fields.ts';
+import { webhookProblem } from '../../../libs/shared/net/addresses.ts';
+import type { Backend } from '../../../libs/shared/store/backend.ts';
+import {
+  deleteConversation,
+  getConversation,
+  listConversations,
+  putConversation,
+} from '../../../libs/shared/store/conversations.ts';
+import type { ConversationRecord } from '../../../libs/shared/store/records.ts';
+import { pageFrom } from '../../../libs/shared/store/store.ts';
+import { ApiError } from '../http/api-error.ts';
+import type { Role } from '../http/authenticate.ts';
+import type { Routes } from '../http/routes.ts';
+import { changeOf, conversationOf } from './settings.ts';
+
+const ONE = { path: '/v1/conversations/{id}', params: z.object({ id: conversationId }) };
+
+export function addConversationRoutes(routes: Routes, backend: Backend): void {
+  const { config, keyring, settingsSeal, store } = backend;
+  const show = (record: ConversationRecord, role: Role) =>
+    conversationOf(record, role === 'host' ? settingsSeal : undefined);
+
+  routes.add(
+    {
+      ...ONE,
+      method: 'put',
+      operationId: 'openConversation',
+      summary: 'Open a conversation, or change the fields that are named',
+      roles: ['host'],
+      body: settingsSchema,
+      responses: { 200: { description: 'It is open.', schema: openedSchema } },
+    },
+    async (c, { params: { id }, body }) => {
+      const { delivery } = body;
+      const problem =
+        delivery?.type === 'webhook' && webhookProblem(delivery.url, config.delivery.allowedWebhookOrigins);
+      if (problem) throw new ApiError('invalid_request', `"delivery.url" ${problem}.`);
+
+      const result = await putConversation(store, changeOf(id, body, settingsSeal));
+      if ('machineFixed' in result) {
+        throw new ApiError(
+          'machine_fixed',
+          `It has live watches on machine "${result.machineFixed}". Stop them first.`,
+        );
+      }
+
+      const { uid, state, webhook } = result.conversation;
+      const token = keyring.token({ role: 'conversation', uid });
+      const webhookSecret = webhook ? keyring.webhookSecret(uid) : undefined;
+      return c.json({ id, state, token, webhookSecret } satisfies OpenedConversation);
+    },
+  );
+
+  routes.add(
+    {
+      method: 'get',
+      path: '/v1/conversations',
+      operationId: 'listConversations',
+      summary: 'List conversations, newest first',
+      roles: ['host', 'operator'],
+      query: z.strictObject(pageQuery),
+      responses: { 200: { description: 'One page.', schema: pageOf(conversationSchema) } },
+    },
+    async (c, { caller, query }) => {
+      return c.json(pageFrom(await listConversations(store, query), (record) => show(record, caller.role)));
+    },
+  );
+
+  routes.add(
+    {
+      ...ONE,
+      method: 'get',
+      operationId: 'getConversation',
+      summary: 'Read a conversation',
+      roles: ['host', 'operator'],
+      responses: { 200: { description: 'The conversation.', schema: conversationSchema } },
+    },
+    async (c, { caller, params }) => c.json(show(existing(await getConversation(store, params.id)), caller.role)),
+  );
+
+  routes.add(
+    {
+      ...ONE,
+      method: 'delete',
+      operationId: 'endConversation',
+      summary: 'End a conversation: cancel its watches, and drop what was undelivered',
+      roles: ['host'],
+      responses: { 200: { description: 'It has ended, now or before.', schema: conversationSchema } },
+    },
+    async (c, { caller, params }) => c.json(show(existing(await deleteConversation(store, params.id)), caller.role)),
+  );
+}
+
+export function existing(record: ConversationRecord | undefined): ConversationRecord {
+  if (record) return record;
+  throw new ApiError('conversation_not_found', 'There is no such conversation. List them with GET /v1/conversations.');
+}

@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { pageOf, pageQuery } from '../../../libs/shared/contract/fields.ts';
+import { machineSchema, statusSchema } from '../../../libs/shared/contract/machines.ts';
+import type { Backend } from '../../../libs/shared/store/backend.ts';
+import { readFleet } from '../../../libs/shared/store/machines.ts';
+import { explain } from '../http/api-error.ts';
+import type { Routes } from '../http/routes.ts';
+import { machinesOf, statusOf } from './health.ts';
+
+const okSchema = z.object({ ok: z.literal(true) });
+
+export function addHealthRoutes(routes: Routes, { store }: Backend): void {
+  routes.add(
+    {
+      method: 'get',
+      path: '/healthz',
+      operationId: 'checkAlive',
+      summary: 'Whether this process is alive',
+      roles: [],
+      responses: { 200: { description: 'It is.', schema: okSchema } },
+    },
+    (c) => c.json({ ok: true }),
+  );
+
+  routes.add(
+    {
+      method: 'get',
+      path: '/readyz',
+      operationId: 'checkReady',
+      summary: 'Whether this process can reach Redis',
+      roles: [],
+      responses: { 200: { description: 'It can. Otherwise the answer is 503.', schema: okSchema } },
+    },
+    async (c) => {
+      await store.ping();
+      return c.json({ ok: true });
+    },
+  );
+}
+
+export function addFleetRoutes(routes: Routes, { store, log }: Backend): void {
+  routes.add(
+    {
+      method: 'get',
+      path: '/v1/status',
+      operationId: 'getStatus',
+      summary: 'The health of each part',
+      roles: ['operator'],
+      responses: { 200: { description: 'Also when a part is down.', schema: statusSchema } },
+    },
+    async (c) => c.json(statusOf(await readFleet(store).catch((error: unknown) => explain(error, log)))),
+  );
+
+  routes.add(
+    {
+      method: 'get',
+      path: '/v1/machines',
+      operationId: 'listMachines',
+      summary: 'List machines, by name',
+      roles: ['operator'],
+      query: z.strictObject(pageQuery),
+      responses: { 200: { description: 'One page.', schema: pageOf(machineSchema) } },
+    },
+    async (c, { query }) => {
+      const machines = machinesOf(await readFleet(store));
+      const start = Number(query.cursor ?? 0);
+      const end = start + query.limit;
+      return c.json({ items: machines.slice(start, end), nextCursor: end < machines.length ? String(end) : null });
+    },
+  );
+}

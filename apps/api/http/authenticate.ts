@@ -1,0 +1,39 @@
+import type { Backend } from '../../../libs/shared/store/backend.ts';
+import { type Visit, visitConversation } from '../../../libs/shared/store/conversations.ts';
+import { ApiError, conversationEnded } from './api-error.ts';
+
+export type Caller = { role: 'host' } | { role: 'operator' } | ({ role: 'conversation' } & Visit);
+export type Role = Caller['role'];
+
+const TOKEN_SOURCES: Record<Role, string> = {
+  host: 'the host token (`wakeful token host`)',
+  operator: 'the operator token (`wakeful token operator`)',
+  conversation: "a conversation's token (from PUT /v1/conversations/{id})",
+};
+
+export function bearerToken(authorization: string | undefined): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1];
+}
+
+/** Lets in a token of one of these roles. Any request under a conversation's token renews its lease. */
+export async function authenticate<Allowed extends Role>(
+  { keyring, store }: Backend,
+  token: string | undefined,
+  allowed: readonly Allowed[],
+): Promise<Extract<Caller, { role: Allowed }>> {
+  const wanted = (): string => allowed.map((role) => TOKEN_SOURCES[role]).join(' or ');
+
+  const bearer = token === undefined ? undefined : keyring.identify(token);
+  if (!bearer) {
+    const cause = token === undefined ? 'No token was sent' : 'This token is not valid here';
+    throw new ApiError('unauthorized', `${cause}. Send ${wanted()} as "Authorization: Bearer <token>".`);
+  }
+  if (!allowed.some((role) => role === bearer.role)) {
+    throw new ApiError('forbidden', `The ${bearer.role} token may not do this. Use ${wanted()}.`);
+  }
+  if (bearer.role !== 'conversation') return bearer as Extract<Caller, { role: Allowed }>;
+
+  const visit = await visitConversation(store, bearer.uid);
+  if (!visit) throw conversationEnded();
+  return { role: bearer.role, ...visit } as Extract<Caller, { role: Allowed }>;
+}

@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import {
+  type Delivery,
+  deliverySchema,
+  inboxQuerySchema,
+  type ReceiptResult,
+  receiptResultSchema,
+  receiptSchema,
+} from '../../../libs/shared/contract/deliveries.ts';
+import type { Backend } from '../../../libs/shared/store/backend.ts';
+import { type InboxFilter, nameOf, settleWake, takeFromInbox } from '../../../libs/shared/store/deliveries.ts';
+import { openDelivery } from '../../../libs/shared/wakes/open-delivery.ts';
+import { ApiError, conversationEnded } from '../http/api-error.ts';
+import type { Routes } from '../http/routes.ts';
+import type { Topics } from '../topics.ts';
+
+const RECHECK_MS = 5_000;
+// Each look renews the conversation's lease, which must not run out under a poll that is still open.
+const LOOKS_PER_LEASE = 3;
+
+export function addInboxRoutes(routes: Routes, backend: Backend, topics: Topics): void {
+  routes.add(
+    {
+      method: 'get',
+      path: '/v1/inbox',
+      operationId: 'takeDelivery',
+      summary: 'Take the next delivery, waiting for one if asked to',
+      roles: ['conversation'],
+      query: inboxQuerySchema,
+      responses: {
+        200: { description: 'No one else will get it. Send its receipt.', schema: deliverySchema },
+        204: { description: 'None came in time.' },
+      },
+    },
+    async (c, { caller, query }) => {
+      // Hono answers HEAD by running GET and discarding the body, which here would lose a delivery.
+      if (c.req.method === 'HEAD') return c.body(null, 204);
+
+      const { uid, leaseMs } = caller.conversation;
+      const { signal } = c.req.raw;
+      const filter = { conversation: uid, kinds: query.kinds?.split(','), agentId: query.agentId };
+      const recheckMs = Math.min(RECHECK_MS, leaseMs / LOOKS_PER_LEASE);
+      const wait = { withinMs: query.waitMs, recheckMs, signal, endsAtShutdown: true };
+
+      const delivery = await topics.waitFor(uid, wait, () => take(backend, filter, signal));
+      return delivery ? c.json(delivery) : c.body(null, 204);
+    },
+  );
+
+  routes.add(
+    {
+      method: 'post',
+      path: '/v1/inbox/{key}',
+      operationId: 'sendReceipt',
+      summary: 'Say what became of a delivery',
+      roles: ['conversation'],
+      params: z.object({ key: z.string() }),
+      body: receiptSchema,
+      responses: { 200: { description: 'Repeating it changes nothing.', schema: receiptResultSchema } },
+    },
+    async (c, { caller, params, body }) => {
+      const { uid } = caller.conversation;
+      const attemptId = backend.keyring.attemptOf(uid, params.key);
+      if (!attemptId) {
+        throw new ApiError('delivery_not_found', 'This conversation was sent no such key. Use the delivery\'s "key".');
+      }
+
+      const recorded = await settleWake(backend.store, { conversation: uid, attemptId }, body);
+      return c.json({ recorded } satisfies ReceiptResult);
+    },
+  );
+}
+
+async function take(
+  backend: Backend,
+  filter: InboxFilter & { conversation: string },
+  pollerLeft: AbortSignal,
+): Promise<Delivery | undefined> {
+  const { store, config } = backend;
+
+  for (;;) {
+    const { attempt, ended } = await takeFromInbox(store, {
+      ...filter,
+      receiptTimeoutMs: config.delivery.receiptTimeoutMs,
+    });
+    if (ended) throw conversationEnded();
+    if (!attempt) return undefined;
+
+    // No byte of it has been written, so it was provably not taken.
+    if (pollerLeft.aborted) return settleWake(store, nameOf(attempt), { outcome: 'busy' }).then(() => undefined);
+
+    const delivery = await openDelivery(backend, attempt);
+    if (delivery) return delivery;
+  }
+}

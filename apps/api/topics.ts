@@ -1,0 +1,60 @@
+import { EventEmitter } from 'node:events';
+
+export interface Wait {
+  withinMs: number;
+  /** A signal can be lost, so look again after this long without one. */
+  recheckMs: number;
+  signal?: AbortSignal;
+  endsAtShutdown?: boolean;
+}
+
+/** Lets requests wait for the signals that the store's scripts publish. */
+export class Topics {
+  readonly #events = new EventEmitter().setMaxListeners(0);
+  #closed = false;
+
+  notify(topic: string): void {
+    this.#events.emit(topic);
+  }
+
+  notifyAll(): void {
+    for (const topic of this.#events.eventNames()) this.#events.emit(topic);
+  }
+
+  /** For a shutdown: the waits that allow it end now. */
+  close(): void {
+    this.#closed = true;
+    this.notifyAll();
+  }
+
+  /** Looks now, at each signal and at the deadline, until it finds something. */
+  async waitFor<T>(topic: string, wait: Wait, look: () => Promise<T | undefined>): Promise<T | undefined> {
+    const { withinMs, recheckMs, signal } = wait;
+    const deadline = performance.now() + withinMs;
+
+    for (;;) {
+      // Listen before looking, or a signal that comes in between would be missed.
+      let stir = (): void => undefined;
+      const stirred = new Promise<void>((resolve) => {
+        stir = resolve;
+      });
+      this.#events.on(topic, stir);
+      signal?.addEventListener('abort', stir);
+
+      let timer: NodeJS.Timeout | undefined;
+      try {
+        const found = await look();
+        const leftMs = deadline - performance.now();
+        if (found !== undefined || leftMs <= 0 || (this.#closed && wait.endsAtShutdown)) return found;
+
+        timer = setTimeout(stir, Math.ceil(Math.min(leftMs, recheckMs)));
+        if (!signal?.aborted) await stirred;
+        if (signal?.aborted) return undefined;
+      } finally {
+        clearTimeout(timer);
+        this.#events.off(topic, stir);
+        signal?.removeEventListener('abort', stir);
+      }
+    }
+  }
+}

@@ -1,0 +1,61 @@
+import type { StartReceipt, Watch } from '../../../libs/shared/contract/watches.ts';
+import type { WatchRecord } from '../../../libs/shared/store/records.ts';
+import { isoTime } from '../../../libs/shared/time/iso-time.ts';
+
+/** Names each field that is shown, so that nothing added to the record later is shown by accident. */
+export function projectionOf(record: WatchRecord): Watch {
+  const { policy, watcher, delivery } = record;
+
+  return {
+    monitorId: record.id,
+    conversationId: record.conversationId,
+    agentId: record.agentId,
+    machine: record.machine,
+    description: record.description,
+    state: record.state,
+    startedAt: isoTime(record.startedAt),
+    expiresAt: isoTime(record.startedAt + policy.runtimeMs),
+    endedAt: record.endedAt === undefined ? null : isoTime(record.endedAt),
+    persistent: policy.persistent,
+    maxRuntimeMs: policy.persistent ? 0 : policy.runtimeMs,
+    wakeOn: policy.wakeOn,
+    dedupe: policy.dedupe,
+    minWakeIntervalMs: policy.minWakeIntervalMs,
+    exitCode: record.exitCode ?? null,
+    signal: record.signal ?? null,
+    error: record.error ?? null,
+    terminalOutcome: record.terminalOutcome ?? null,
+    countsIncomplete: record.countsIncomplete ?? false,
+    counters: {
+      linesObserved: watcher.observed,
+      linesDelivered: delivery.delivered,
+      linesSuppressed: watcher.suppressed,
+      linesFiltered: watcher.filtered,
+      droppedLines: watcher.dropped + delivery.dropped,
+      pendingLines: watcher.held + delivery.queued,
+      batchesDelivered: delivery.followUps + delivery.steered,
+      batchesSuppressed: watcher.batchesSuppressed,
+      followUpWakes: delivery.followUps,
+      steeredWakes: delivery.steered,
+      silentWakes: delivery.silent,
+      unknownDispositionWakes: delivery.unknown,
+    },
+  };
+}
+
+export function receiptOf(record: WatchRecord): StartReceipt {
+  const watch = projectionOf(record);
+
+  return {
+    monitor_id: watch.monitorId,
+    state: watch.state,
+    started_at: watch.startedAt,
+    persistent: watch.persistent,
+    max_runtime_ms: watch.maxRuntimeMs,
+    expires_at: watch.expiresAt,
+    wake_on: watch.wakeOn,
+    dedupe: watch.dedupe,
+    min_wake_interval_ms: watch.minWakeIntervalMs,
+    machine: watch.machine,
+  };
+}

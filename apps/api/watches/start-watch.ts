@@ -1,0 +1,89 @@
+import type { CheckedStartRequest, StartReceipt } from '../../../libs/shared/contract/watches.ts';
+import { newWatchId } from '../../../libs/shared/crypto/ids.ts';
+import { places } from '../../../libs/shared/crypto/places.ts';
+import { secretsToHide } from '../../../libs/shared/redaction/environment-secrets.ts';
+import type { Backend } from '../../../libs/shared/store/backend.ts';
+import type { Visit } from '../../../libs/shared/store/conversations.ts';
+import { type Admission, admitStart, checkStart } from '../../../libs/shared/store/starts.ts';
+import { isOutage } from '../../../libs/shared/store/store.ts';
+import { pause } from '../../../libs/shared/time/repeat.ts';
+import { conversationOf } from '../conversations/settings.ts';
+import { ApiError } from '../http/api-error.ts';
+import type { Topics } from '../topics.ts';
+import { grant, startRefusal } from './admission.ts';
+import { publicDescription } from './description.ts';
+import { receiptOf } from './projection.ts';
+
+const RECHECK_MS = 250;
+// How long past a start's deadline Redis is still asked what became of it.
+const LAST_CHANCE_MS = 1_000;
+
+const IN_DOUBT =
+  'Redis stopped answering. The command will not start later, but may have started: ' +
+  'repeat the request with the same Idempotency-Key, or list the watches.';
+
+export interface Start {
+  visit: Visit;
+  request: CheckedStartRequest;
+  idempotencyKey?: string;
+}
+
+/** Enqueues a start and waits for its watcher. It refuses only once the command can no longer begin. */
+export async function startWatch(backend: Backend, topics: Topics, start: Start): Promise<StartReceipt> {
+  const askedAt = performance.now();
+  const msUntil = (redisTime: number): number => redisTime - start.visit.now - (performance.now() - askedAt);
+
+  const admission = admissionOf(backend, start);
+  const admitted = await admitStart(backend.store, admission).catch(async (error: unknown) => {
+    if (!isOutage(error)) throw error;
+
+    // The request may yet reach Redis, and until its deadline a watcher would run it.
+    await pause(Math.max(0, msUntil(admission.startBy)));
+    return { watchId: admission.id, startBy: admission.startBy };
+  });
+  if ('refusal' in admitted) throw ApiError.from(admitted.refusal);
+
+  const { watchId, startBy } = admitted;
+  const wait = { withinMs: msUntil(startBy) + LAST_CHANCE_MS, recheckMs: RECHECK_MS };
+  const result = await topics.waitFor(watchId, wait, () =>
+    checkStart(backend.store, watchId).catch((error: unknown) => {
+      if (isOutage(error)) return undefined;
+      throw error;
+    }),
+  );
+  if (!result) throw new ApiError('monitor_store_error', IN_DOUBT);
+  if ('refusal' in result) throw ApiError.from(result.refusal);
+
+  // A quick command's exit is news for its terminal wake. Only a repeated request is told of it here.
+  const receipt = receiptOf(result.watch);
+  return watchId === admission.id && receipt.state === 'exited' ? { ...receipt, state: 'running' } : receipt;
+}
+
+function admissionOf({ config, keyring, textSeal, ownSecrets }: Backend, start: Start): Admission {
+  const { visit, request, idempotencyKey } = start;
+  const { origin, env, ...toolArguments } = request;
+  const conversation = conversationOf(visit.conversation);
+
+  const id = newWatchId();
+  const policy = grant(config.monitors, request);
+  const startBy = visit.now + config.machine.startTimeoutMs;
+  const { command, workdir } = request;
+  const order = { command, workdir, workspace: conversation.workspace ?? undefined, env, policy, startBy };
+  const secrets = secretsToHide(ownSecrets, env);
+
+  return {
+    id,
+    conversation: visit.conversation.uid,
+    description: publicDescription(request.description, secrets),
+    ...origin,
+    policy,
+    sealed: textSeal.close(places.start(id), order),
+    startBy,
+    maxPerConversation: config.monitors.maxActivePerConversation,
+    idempotency:
+      idempotencyKey === undefined
+        ? undefined
+        : { key: keyring.fingerprint(idempotencyKey), request: keyring.fingerprint(JSON.stringify(toolArguments)) },
+    refusal: startRefusal(config, conversation, origin.chainDepth),
+  };
+}

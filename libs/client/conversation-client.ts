@@ -1,0 +1,63 @@
+import type { Delivery, Receipt, ReceiptResult } from '../shared/contract/deliveries.ts';
+import type { Page } from '../shared/contract/fields.ts';
+import type { ToolList } from '../shared/contract/tools.ts';
+import type { StartReceipt, StartRequest, StopReceipt, Watch } from '../shared/contract/watches.ts';
+import { type CallOptions, type ClientOptions, type PageOptions, segment, Transport } from './transport.ts';
+
+export interface StartOptions extends CallOptions {
+  /** Such as the tool call's id. Repeating a start with it runs nothing more. */
+  idempotencyKey?: string;
+}
+
+export interface StopOptions extends CallOptions {
+  /** Send no further wake. */
+  quiet?: boolean;
+}
+
+export interface TakeOptions extends CallOptions {
+  /** Default: 0, which does not wait. */
+  waitMs?: number;
+  kinds?: string[];
+  agentId?: string;
+}
+
+/** For a conversation's token: its tools, its watches and its inbox. */
+export class ConversationClient {
+  readonly #transport: Transport;
+
+  constructor(options: ClientOptions) {
+    this.#transport = new Transport(options);
+  }
+
+  async listTools({ signal }: CallOptions = {}): Promise<ToolList> {
+    return this.#transport.call('GET', '/v1/tools', { signal });
+  }
+
+  async startWatch(request: StartRequest, { idempotencyKey, signal }: StartOptions = {}): Promise<StartReceipt> {
+    const headers = idempotencyKey === undefined ? undefined : { 'idempotency-key': idempotencyKey };
+    return this.#transport.call('POST', '/v1/watches', { body: request, headers, signal });
+  }
+
+  async getWatch(id: string, { signal }: CallOptions = {}): Promise<Watch> {
+    return this.#transport.call('GET', `/v1/watches/${segment(id)}`, { signal });
+  }
+
+  async listWatches({ signal, ...query }: PageOptions = {}): Promise<Page<Watch>> {
+    return this.#transport.call('GET', '/v1/watches', { query, signal });
+  }
+
+  async stopWatch(id: string, { signal, ...query }: StopOptions = {}): Promise<StopReceipt> {
+    return this.#transport.call('DELETE', `/v1/watches/${segment(id)}`, { query, signal });
+  }
+
+  /** Undefined if none came in time. Its watch sends nothing more until the receipt, or until `receiptBy`. */
+  async takeDelivery({ waitMs, kinds, agentId, signal }: TakeOptions = {}): Promise<Delivery | undefined> {
+    const query = { waitMs, kinds: kinds?.join(','), agentId };
+    return this.#transport.call('GET', '/v1/inbox', { query, waitMs, signal });
+  }
+
+  /** Safe to repeat. */
+  async sendReceipt(key: string, receipt: Receipt, { signal }: CallOptions = {}): Promise<ReceiptResult> {
+    return this.#transport.call('POST', `/v1/inbox/${segment(key)}`, { body: receipt, signal });
+  }
+}

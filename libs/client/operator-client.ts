@@ -1,0 +1,44 @@
+import type { Conversation } from '../shared/contract/conversations.ts';
+import type { Page } from '../shared/contract/fields.ts';
+import type { Machine, Status } from '../shared/contract/machines.ts';
+import type { StopReceipt, Watch } from '../shared/contract/watches.ts';
+import type { StopOptions } from './conversation-client.ts';
+import { type CallOptions, type ClientOptions, type PageOptions, segment, Transport } from './transport.ts';
+
+/** For the operator token: reads states and counters, and stops watches. */
+export class OperatorClient {
+  readonly #transport: Transport;
+
+  constructor(options: ClientOptions) {
+    this.#transport = new Transport(options);
+  }
+
+  async getStatus({ signal }: CallOptions = {}): Promise<Status> {
+    return this.#transport.call('GET', '/v1/status', { signal });
+  }
+
+  async listMachines({ signal, ...query }: PageOptions = {}): Promise<Page<Machine>> {
+    return this.#transport.call('GET', '/v1/machines', { query, signal });
+  }
+
+  async getConversation(id: string, { signal }: CallOptions = {}): Promise<Conversation> {
+    return this.#transport.call('GET', `/v1/conversations/${segment(id)}`, { signal });
+  }
+
+  async listConversations({ signal, ...query }: PageOptions = {}): Promise<Page<Conversation>> {
+    return this.#transport.call('GET', '/v1/conversations', { query, signal });
+  }
+
+  async getWatch(id: string, { signal }: CallOptions = {}): Promise<Watch> {
+    return this.#transport.call('GET', `/v1/watches/${segment(id)}`, { signal });
+  }
+
+  /** Of one conversation, or of all. */
+  async listWatches({ signal, ...query }: PageOptions & { conversation?: string } = {}): Promise<Page<Watch>> {
+    return this.#transport.call('GET', '/v1/watches', { query, signal });
+  }
+
+  async stopWatch(id: string, { signal, ...query }: StopOptions = {}): Promise<StopReceipt> {
+    return this.#transport.call('DELETE', `/v1/watches/${segment(id)}`, { query, signal });
+  }
+}

@@ -1,0 +1,34 @@
+import { Failure } from '../../../libs/shared/errors/failure.ts';
+import { unless } from '../../../libs/shared/errors/system-error.ts';
+import { findHome } from '../../../libs/shared/home/home.ts';
+import { othersOn } from '../../../libs/shared/home/roster.ts';
+import { isRunning, type ProcessIdentity } from '../../../libs/shared/processes/identity.ts';
+import { pollUntil } from '../../../libs/shared/time/repeat.ts';
+import { type Format, print } from '../terminal/print.ts';
+
+const STOP_PATIENCE_MS = 30_000;
+
+export async function down(format: Format): Promise<void> {
+  const home = findHome();
+
+  // The lock, unlike the service's file, also names one that is still starting.
+  const services = othersOn(home.serviceLock);
+  await Promise.all(services.map(stop));
+
+  const stopped = services.length > 0;
+  print(format, { stopped }, stopped ? 'Wakeful has stopped.' : `Wakeful was not running on ${home.folder}.`);
+}
+
+async function stop(service: ProcessIdentity): Promise<void> {
+  const signal = (name: NodeJS.Signals): unknown =>
+    isRunning(service) && unless(['ESRCH'], () => process.kill(service.pid, name));
+
+  signal('SIGTERM');
+  signal('SIGCONT');
+  if (await pollUntil(STOP_PATIENCE_MS, () => !isRunning(service))) return;
+
+  signal('SIGKILL');
+  throw new Failure(
+    `The service (pid ${service.pid}) did not stop in time and was killed. Its guard ends its commands.`,
+  );
+}

@@ -1,0 +1,60 @@
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { Failure } from '../../../libs/shared/errors/failure.ts';
+import { findHome } from '../../../libs/shared/home/home.ts';
+import { sharedSecret } from '../../../libs/shared/home/secret.ts';
+import { createLogger } from '../../../libs/shared/logging/logger.ts';
+import { outsideRedis } from '../../../libs/shared/redis/connect.ts';
+import { openBackend } from '../../../libs/shared/store/backend.ts';
+import { startApi } from '../../api/start-api.ts';
+import { startWakeWorker } from '../../wake-worker/start-wake-worker.ts';
+import { ProcessKeeper } from '../../watcher-worker/processes/process-keeper.ts';
+import { startWatcher } from '../../watcher-worker/start-watcher.ts';
+import { runUntilStopped } from '../service/lifetime.ts';
+import { configFrom, type ServiceFlags } from '../service/settings.ts';
+import { serveWorkerHealth } from '../service/worker-health.ts';
+import { type Format, print } from '../terminal/print.ts';
+
+export type FleetRole = 'api' | 'watcher' | 'wake';
+
+/** Runs one role of a fleet. */
+export async function run(role: FleetRole, flags: ServiceFlags & Format): Promise<void> {
+  const home = findHome();
+  const config = configFrom(home, flags);
+  if (flags.machine !== undefined && role !== 'watcher') throw new Failure('--machine is for a watcher. Leave it out.');
+
+  const address = outsideRedis();
+  const secret = sharedSecret();
+  if (!address || !secret) {
+    throw new Failure('Set REDIS_URL and WAKEFUL_SECRET, the same for every role. On one computer, use: wakeful up');
+  }
+
+  const log = createLogger().child({ role });
+  await runUntilStopped(log, async ({ defer, stop }) => {
+    const machine = role === 'watcher' ? (config.machine.name ?? nameOfThisComputer()) : undefined;
+    const keeper = machine && (await ProcessKeeper.open(join(home.ledgers, machine), log));
+    if (keeper) defer(() => keeper.close());
+
+    const backend = await openBackend({ config, log, address, secret, fleet: true });
+    defer(() => backend.close());
+
+    const server = role === 'api' ? await startApi(backend) : 'port' in flags && (await serveWorkerHealth(backend));
+    if (server) defer(() => server.stop());
+
+    if (role === 'wake') defer(startWakeWorker(backend).stop);
+    if (keeper) defer((await startWatcher(backend, { machine, keeper, onFatal: stop })).stop);
+
+    const url = server ? server.url : undefined;
+    const where = `${machine ? ` as machine "${machine}"` : ''}${url ? ` at ${url}` : ''}`;
+    print(flags, { role, machine, url, pid: process.pid }, `The ${role} role is running${where} (pid ${process.pid}).`);
+  });
+}
+
+function nameOfThisComputer(): string {
+  return (
+    hostname()
+      .replace(/[^\w.-]/g, '-')
+      .replace(/^[_.-]+/, '')
+      .slice(0, 63) || 'local'
+  );
+}

@@ -1,0 +1,36 @@
+import { OperatorClient, type Status } from '../../../libs/client/index.ts';
+import { Failure } from '../../../libs/shared/errors/failure.ts';
+import { errorMessage } from '../../../libs/shared/errors/system-error.ts';
+import { findHome } from '../../../libs/shared/home/home.ts';
+import { access, findTarget, ownToken, type Target } from '../service/locate.ts';
+import { type Format, print, table } from '../terminal/print.ts';
+
+const TIMEOUT_MS = 5_000;
+
+export async function status(format: Format): Promise<void> {
+  const home = findHome();
+
+  let target: Target | undefined;
+  let health: Status;
+  try {
+    target = findTarget(home);
+    const options = access(target, () => ownToken(home, 'operator'));
+    health = await new OperatorClient({ ...options, timeoutMs: TIMEOUT_MS }).getStatus();
+  } catch (error) {
+    const parts = { api: { ok: false, detail: errorMessage(error) } };
+    if (format.json) print(format, { ...whereIs(target), ready: false, parts }, '');
+    throw error;
+  }
+
+  const parts = Object.entries(health.parts);
+  const rows = parts.map(([name, { ok, detail }]) => [name, ok ? 'ok' : 'down', detail]);
+  const heading = `Wakeful is ${health.ready ? 'ready' : 'not ready'} at ${target.url}${target.pid ? ` (pid ${target.pid})` : ''}.`;
+  print(format, { ...whereIs(target), ...health }, `${heading}\n${table(rows)}`);
+
+  const [name, part] = parts.find(([, { ok }]) => !ok) ?? [];
+  if (!health.ready) throw new Failure(`Not ready: ${name}: ${part?.detail}`);
+}
+
+function whereIs(target: Target | undefined): { url: string | null; pid: number | null } {
+  return { url: target?.url ?? null, pid: target?.pid ?? null };
+}

@@ -1,0 +1,84 @@
+import { errorMessage } from '../../../libs/shared/errors/system-error.ts';
+import { findHome, type Home, makePrivateFolder } from '../../../libs/shared/home/home.ts';
+import { lock } from '../../../libs/shared/home/roster.ts';
+import { createLogger } from '../../../libs/shared/logging/logger.ts';
+import { detach, HomeInUse, reportToStarter, type Started } from '../service/detach.ts';
+import { untilDeserted } from '../service/guests.ts';
+import { runUntilStopped } from '../service/lifetime.ts';
+import { findService, publishService, withdrawService } from '../service/service-file.ts';
+import { configFrom, type ServiceFlags } from '../service/settings.ts';
+import { type Format, print, tell } from '../terminal/print.ts';
+
+export interface UpFlags extends ServiceFlags, Format {
+  detach?: boolean;
+  /** This is the process that `--detach` started. */
+  background?: boolean;
+  transient?: boolean;
+}
+
+interface Audience {
+  logFile?: string;
+  onProgress(line: string): void;
+  onStarted(started: Started): void;
+}
+
+export async function up(flags: UpFlags): Promise<void> {
+  const home = findHome();
+  const announce = (started: Started, howToStop: string): void =>
+    print(
+      flags,
+      started,
+      `Wakeful is running at ${started.url} (pid ${started.pid}, home ${home.folder}). ${howToStop}`,
+    );
+
+  if (flags.detach) {
+    const passed = (['port', 'config'] as const).flatMap((name) => (name in flags ? [`--${name}=${flags[name]}`] : []));
+    return announce(await detach(home, passed), 'Stop it with: wakeful down');
+  }
+  if (!flags.background) {
+    return serve(home, flags, { onProgress: tell, onStarted: (started) => announce(started, 'Ctrl-C stops it.') });
+  }
+
+  try {
+    await serve(home, flags, {
+      logFile: home.log,
+      onProgress: (progress) => reportToStarter({ progress }),
+      onStarted: (started) => reportToStarter({ started }),
+    });
+  } catch (error) {
+    await reportToStarter({ failure: errorMessage(error), homeInUse: error instanceof HomeInUse });
+    throw error;
+  }
+}
+
+async function serve(home: Home, flags: UpFlags, { logFile, onProgress, onStarted }: Audience): Promise<void> {
+  const config = configFrom(home, flags);
+  const transient = flags.transient ?? false;
+  makePrivateFolder(home.folder);
+  const log = createLogger(logFile);
+
+  await runUntilStopped(log, async (lifetime) => {
+    const held = await lock(home.serviceLock);
+    // Read even when the lock is ours: a file that this version cannot read must not be written over.
+    const other = findService(home);
+    if ('heldBy' in held) {
+      throw new HomeInUse(
+        `Wakeful is already running on ${home.folder} (pid ${held.heldBy}${other ? `, at ${other.url}` : ''}). ` +
+          'Stop it with "wakeful down", or set another WAKEFUL_HOME.',
+      );
+    }
+    lifetime.defer(held.unlock);
+
+    // Loaded late, so that `--detach` and a refusal do not pay for it.
+    const { startAllRoles } = await import('../service/all-roles.ts');
+    const url = await startAllRoles({ home, config, log, lifetime, onProgress });
+    publishService(home, { url, transient });
+    lifetime.defer(() => withdrawService(home));
+
+    onStarted({ url, pid: process.pid });
+    if (transient) await untilDeserted(home, url, lifetime.signal).then(() => lifetime.stop());
+  }).catch((error: unknown) => {
+    if (logFile) log.fatal({ err: error }, 'Stopped');
+    throw error;
+  });
+}

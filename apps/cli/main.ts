@@ -1,0 +1,21 @@
+#!/usr/bin/env node
+import { errorCode, errorMessage } from '../../libs/shared/errors/system-error.ts';
+import { processTable } from '../../libs/shared/processes/process-table.ts';
+import { createProgram, oneLine } from './program.ts';
+import { tell } from './terminal/print.ts';
+
+// A reader that has gone, such as `head` or a closed terminal, is no fault of ours.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error) => {
+    if (errorCode(error) !== 'EPIPE' && errorCode(error) !== 'EIO') throw error;
+  });
+}
+
+try {
+  // Refuses an unsupported system before anything is done on it.
+  processTable();
+  await createProgram().parseAsync();
+} catch (error) {
+  tell(`wakeful: ${oneLine(errorMessage(error))}`);
+  process.exitCode = 1;
+}

@@ -1,0 +1,102 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { Failure } from '../../../libs/shared/errors/failure.ts';
+import { readStateFile, writeStateFile } from '../../../libs/shared/home/state-file.ts';
+import type { Logger } from '../../../libs/shared/logging/logger.ts';
+import { identify, isRunning, recogniseIdentity } from '../../../libs/shared/processes/identity.ts';
+import { endSession } from '../../../libs/shared/processes/session.ts';
+import { connect } from '../../../libs/shared/redis/connect.ts';
+import { pollUntil, within } from '../../../libs/shared/time/repeat.ts';
+import type { RedisProgram } from './find-server.ts';
+
+const START_PATIENCE_MS = 60_000;
+const STOP_PATIENCE_MS = 5_000;
+const KEPT_OUTPUT_CHARS = 2_000;
+
+// The shell becomes Redis, and leaves a subshell reading our pipe. The pipe closes however we end, SIGKILL included,
+// and the subshell then ends its own process group, which is Redis's.
+const LEASH = `exec 3<&0; (trap '' TERM; read _ <&3; kill -TERM 0; kill -CONT 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-`;
+
+const SETTINGS = {
+  port: '0',
+  unixsocketperm: '600',
+  save: '',
+  appendonly: 'yes',
+  appendfsync: 'everysec',
+  // A crash may leave half a command at the end. Damage anywhere else stops Redis from starting.
+  'aof-load-truncated': 'yes',
+  // Plain commands, unlike a snapshot, can be read by an older Redis and by Valkey.
+  'aof-use-rdb-preamble': 'no',
+  'maxmemory-policy': 'noeviction',
+  loglevel: 'warning',
+};
+
+export interface ServerPlan {
+  program: RedisProgram;
+  folder: string;
+  socket: string;
+  log: Logger;
+}
+
+export interface RedisServer {
+  exited: Promise<unknown>;
+  stop(): Promise<void>;
+}
+
+/** Starts one redis-server on a private socket, and resolves once it has loaded its data. */
+export async function spawnServer({ program, folder, socket, log }: ServerPlan): Promise<RedisServer> {
+  // The one before may still be writing its last commands, and two must never share the files.
+  const record = join(folder, 'process.json');
+  const earlier = readStateFile(record, recogniseIdentity);
+  if (earlier && isRunning(earlier)) await endSession(earlier);
+
+  const settings = Object.entries({ ...SETTINGS, unixsocket: socket }).flatMap(([name, value]) => [`--${name}`, value]);
+  // In a session of its own, Ctrl-C does not reach it before the service has recorded its endings.
+  const child = spawn('/bin/sh', ['-c', `umask 077; ${LEASH}`, 'sh', program.path, ...settings], {
+    cwd: folder,
+    env: program.env,
+    detached: true,
+  });
+  await once(child, 'spawn');
+
+  let output = '';
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.setEncoding('utf8').on('data', (text: string) => {
+      output = (output + text).slice(-KEPT_OUTPUT_CHARS);
+    });
+  }
+
+  let hasExited = false;
+  const exited = once(child, 'close').then(() => {
+    hasExited = true;
+  });
+  const identity = identify(child.pid ?? 0);
+  if (identity) writeStateFile(record, identity);
+
+  const stop = async (): Promise<void> => {
+    child.stdin.destroy();
+    if (!(await within(STOP_PATIENCE_MS, exited)) && identity) await endSession(identity);
+  };
+
+  const settled = await pollUntil(START_PATIENCE_MS, async () => hasExited || (await answers(socket, log)));
+  if (settled && !hasExited) return { exited, stop };
+
+  await stop();
+  const complaint =
+    output
+      .trim()
+      .split('\n')
+      .at(-1)
+      ?.replace(/^\d+:\w \d+ \w+ \d+ [\d:.]+ . /, '') || 'no reason given';
+  throw new Failure(
+    `${program.path} did not start (${complaint}). Its data in ${folder} was left as it is. ` +
+      'If that is damaged, restore it from a backup, or remove it to start afresh.',
+  );
+}
+
+async function answers(socket: string, log: Logger): Promise<boolean> {
+  const redis = await connect({ socket }, log).catch(() => undefined);
+  redis?.disconnect();
+  return redis !== undefined;
+}

@@ -1,0 +1,71 @@
+import { join } from 'node:path';
+import type { Config } from '../../../libs/shared/config/config-schema.ts';
+import type { Home } from '../../../libs/shared/home/home.ts';
+import { loadSecret, sharedSecret } from '../../../libs/shared/home/secret.ts';
+import type { Logger } from '../../../libs/shared/logging/logger.ts';
+import { outsideRedis, type RedisAddress } from '../../../libs/shared/redis/connect.ts';
+import { type Backend, openBackend } from '../../../libs/shared/store/backend.ts';
+import { readFleet } from '../../../libs/shared/store/machines.ts';
+import { listFrom } from '../../../libs/shared/store/store.ts';
+import { pollUntil } from '../../../libs/shared/time/repeat.ts';
+import { startApi } from '../../api/start-api.ts';
+import { startWakeWorker } from '../../wake-worker/start-wake-worker.ts';
+import { ProcessKeeper } from '../../watcher-worker/processes/process-keeper.ts';
+import { startWatcher } from '../../watcher-worker/start-watcher.ts';
+import { startEmbeddedRedis } from '../redis/embedded-redis.ts';
+import { findRedisServer } from '../redis/find-server.ts';
+import type { Lifetime } from './lifetime.ts';
+
+// The key to their text goes with this process, so the last wakes get a moment to be taken.
+const DRAIN_MS = 1_500;
+
+export interface Setting {
+  home: Home;
+  config: Config;
+  log: Logger;
+  lifetime: Lifetime;
+  onProgress(line: string): void;
+}
+
+/** Starts every role in this process, and gives the API's address. */
+export async function startAllRoles(setting: Setting): Promise<string> {
+  const { home, config, log, lifetime } = setting;
+  const machine = config.machine.name ?? 'local';
+  const secret = loadSecret(home);
+  const outside = outsideRedis();
+
+  const keeper = await ProcessKeeper.open(join(home.ledgers, machine), log);
+  lifetime.defer(() => keeper.close());
+
+  const address = outside ?? (await startOwnRedis(setting));
+  const fleet = outside !== undefined && sharedSecret() !== undefined;
+  const backend = await openBackend({ config, log, address, secret, fleet });
+  lifetime.defer(() => backend.close());
+
+  const api = await startApi(backend);
+  lifetime.defer(() => api.stop());
+
+  const wakeWorker = startWakeWorker(backend);
+  lifetime.defer(() => wakeWorker.stop());
+
+  const watcher = await startWatcher(backend, { machine, keeper, onFatal: lifetime.stop });
+  lifetime.defer(async () => {
+    await watcher.stop();
+    await pollUntil(DRAIN_MS, () => hasNothingToDeliver(backend, machine));
+  });
+
+  return api.url;
+}
+
+async function startOwnRedis({ home, log, lifetime, onProgress }: Setting): Promise<RedisAddress> {
+  const program = await findRedisServer({ signal: lifetime.signal, onProgress });
+  const redis = await startEmbeddedRedis(program, home.redis, log);
+  lifetime.defer(() => redis.stop());
+  return redis.address;
+}
+
+async function hasNothingToDeliver({ store }: Backend, name: string): Promise<boolean> {
+  // Without Redis nothing can be delivered, so there is nothing to wait for.
+  const fleet = await readFleet(store).catch(() => undefined);
+  return listFrom(fleet?.machines ?? []).every((entry) => entry.machine.name !== name || entry.unsettledWatches === 0);
+}

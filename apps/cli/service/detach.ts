@@ -1,0 +1,45 @@
+import { fork } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { Failure } from '../../../libs/shared/errors/failure.ts';
+import type { Home } from '../../../libs/shared/home/home.ts';
+import { tell } from '../terminal/print.ts';
+
+const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));
+
+export interface Started {
+  url: string;
+  pid: number;
+}
+
+/** What a detached service tells the command that started it. */
+export type Report = { progress: string } | { started: Started } | { failure: string; homeInUse: boolean };
+
+export class HomeInUse extends Failure {}
+
+/** Starts `wakeful up` in the background with these flags, and resolves once it is ready. */
+export function detach(home: Home, flags: string[]): Promise<Started> {
+  const child = fork(MAIN, ['up', '--background', ...flags], {
+    detached: true,
+    execArgv: [],
+    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+  });
+
+  return new Promise((resolve, reject) => {
+    child.on('error', reject);
+    child.on('close', () => reject(new Failure(`The service stopped as it started. See ${home.log}.`)));
+
+    child.on('message', (report: Report) => {
+      if ('progress' in report) return tell(report.progress);
+
+      if (child.connected) child.disconnect();
+      child.unref();
+      if ('started' in report) resolve(report.started);
+      else reject(report.homeInUse ? new HomeInUse(report.failure) : new Failure(report.failure));
+    });
+  });
+}
+
+/** From the detached service. Nobody may be listening any more, which is no fault. */
+export function reportToStarter(report: Report): Promise<unknown> {
+  return new Promise((resolve) => process.send?.(report, resolve) ?? resolve(undefined));
+}

@@ -1,0 +1,71 @@
+import { Failure } from '../../../libs/shared/errors/failure.ts';
+import type { Home } from '../../../libs/shared/home/home.ts';
+import { joinRoster, othersOn } from '../../../libs/shared/home/roster.ts';
+import { isRunning } from '../../../libs/shared/processes/identity.ts';
+import { pause, pollUntil } from '../../../libs/shared/time/repeat.ts';
+import { detach, HomeInUse } from './detach.ts';
+import { findService, type LocalService, publishService, withdrawService } from './service-file.ts';
+
+// `wakeful watch` starts a service if none runs. It is a process of its own, so that a second `wakeful watch` which
+// joins it does not end with the first. It stops when no guest is left, however the guests went.
+//
+// A guest signs in and then looks for the service. The service hides and then looks for guests. So at least one of
+// them sees the other, and no guest is left with a service that is stopping.
+
+const CHECK_EVERY_MS = 100;
+const START_PATIENCE_MS = 300_000;
+const STOP_PATIENCE_MS = 20_000;
+
+export interface Stay {
+  service: LocalService;
+  /** If this was the last guest of a transient service, it resolves once that has stopped. */
+  leave(): Promise<void>;
+}
+
+export async function useService(home: Home): Promise<Stay> {
+  const signOut = joinRoster(home.guests);
+
+  let service: LocalService | undefined;
+  await pollUntil(START_PATIENCE_MS, async () => {
+    service = findService(home) ?? (await startTransient(home));
+    return service !== undefined;
+  }).catch((error: unknown) => {
+    signOut();
+    throw error;
+  });
+  if (!service) throw new Failure(`The service on ${home.folder} is stuck starting or stopping. Run: wakeful down`);
+
+  const used = service;
+  return {
+    service: used,
+    async leave() {
+      signOut();
+      if (used.transient) await pollUntil(STOP_PATIENCE_MS, () => !isRunning(used) || hasGuests(home));
+    },
+  };
+}
+
+/** For a transient service. Resolves, with the service withdrawn, once it has no guest. */
+export async function untilDeserted(home: Home, url: string, signal: AbortSignal): Promise<void> {
+  while (await pause(CHECK_EVERY_MS, signal)) {
+    if (hasGuests(home)) continue;
+
+    withdrawService(home);
+    if (!hasGuests(home)) return;
+    publishService(home, { url, transient: true });
+  }
+}
+
+function hasGuests(home: Home): boolean {
+  return othersOn(home.guests).length > 0;
+}
+
+/** Undefined while another service is starting or stopping on this home. */
+async function startTransient(home: Home): Promise<LocalService | undefined> {
+  if (othersOn(home.serviceLock).length > 0) return undefined;
+
+  await detach(home, ['--transient', '--port', '0']).catch((error: unknown) => {
+    if (!(error instanceof HomeInUse)) throw error;
+  });
+  return findService(home);
+}

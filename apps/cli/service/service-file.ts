@@ -1,0 +1,33 @@
+import { rmSync } from 'node:fs';
+import type { Home } from '../../../libs/shared/home/home.ts';
+import { readStateFile, writeStateFile } from '../../../libs/shared/home/state-file.ts';
+import {
+  identify,
+  isRunning,
+  type ProcessIdentity,
+  recogniseIdentity,
+} from '../../../libs/shared/processes/identity.ts';
+
+export interface LocalService extends ProcessIdentity {
+  url: string;
+  /** It was started by `wakeful watch`, and stops when the last of those has ended. */
+  transient: boolean;
+}
+
+/** The service that is running on this home, if one is. A file left by a dead one sends nobody to its old port. */
+export function findService(home: Home): LocalService | undefined {
+  const service = readStateFile(home.service, (fields) => {
+    const identity = recogniseIdentity(fields);
+    const { url, transient } = fields;
+    return identity && typeof url === 'string' ? { ...identity, url, transient: transient === true } : undefined;
+  });
+  return service && isRunning(service) ? service : undefined;
+}
+
+export function publishService(home: Home, service: Pick<LocalService, 'url' | 'transient'>): void {
+  writeStateFile(home.service, { ...service, ...identify(process.pid) });
+}
+
+export function withdrawService(home: Home): void {
+  rmSync(home.service, { force: true });
+}

@@ -1,0 +1,26 @@
+import type { Config } from '../../../libs/shared/config/config-schema.ts';
+import { loadConfig } from '../../../libs/shared/config/load-config.ts';
+import { machineName } from '../../../libs/shared/contract/fields.ts';
+import { check } from '../../../libs/shared/errors/describe-issues.ts';
+import { Failure } from '../../../libs/shared/errors/failure.ts';
+import type { Home } from '../../../libs/shared/home/home.ts';
+
+export interface ServiceFlags {
+  port?: number;
+  config?: string;
+  machine?: string;
+}
+
+/** The config file, with the flags laid over it. */
+export function configFrom(home: Home, flags: ServiceFlags): Config {
+  const config = loadConfig(home, flags.config);
+
+  const name = check(machineName.optional(), flags.machine, '--machine');
+  if (!name.ok) throw new Failure(name.problem);
+
+  return {
+    ...config,
+    server: { ...config.server, port: flags.port ?? config.server.port },
+    machine: { ...config.machine, name: name.value ?? config.machine.name },
+  };
+}

@@ -1,0 +1,51 @@
+import { type ConversationClient, WakefulError } from '../../../libs/client/index.ts';
+import { pause } from '../../../libs/shared/time/repeat.ts';
+import { type Format, tell } from '../terminal/print.ts';
+import { describeEnding, type Ending, showWake } from './show-wake.ts';
+
+const POLL_MS = 5_000;
+const RETRY_MS = 250;
+const OUTAGE_PATIENCE_MS = 30_000;
+
+export interface Following extends Format {
+  client: ConversationClient;
+  watchId: string;
+  /** False once the service is known to be gone. */
+  mayRecover(): boolean;
+  signal: AbortSignal;
+}
+
+/** Prints each wake of a watch, and resolves with its ending. */
+export async function followWatch(following: Following): Promise<Ending> {
+  const { client, watchId, signal } = following;
+  const patiently = <T>(call: () => Promise<T>): Promise<T> => throughOutage(following, call);
+
+  for (;;) {
+    const delivery = await patiently(() => client.takeDelivery({ waitMs: POLL_MS, signal }));
+    if (delivery) {
+      showWake(following, delivery);
+      await patiently(() => client.sendReceipt(delivery.key, { outcome: 'follow_up' }, { signal }));
+      if (delivery.body.terminal) return delivery.body;
+      continue;
+    }
+
+    // The last wake may have been lost, or skipped by a quiet stop.
+    const watch = await patiently(() => client.getWatch(watchId, { signal }));
+    if (watch.terminalOutcome === null) continue;
+
+    tell(`[${watch.state}] ${describeEnding(watch)} Its last wake did not arrive (${watch.terminalOutcome}).`);
+    return watch;
+  }
+}
+
+async function throughOutage<T>({ mayRecover, signal }: Following, call: () => Promise<T>): Promise<T> {
+  for (let givesUpAt: number | undefined; ; await pause(RETRY_MS, signal)) {
+    try {
+      return await call();
+    } catch (error) {
+      givesUpAt ??= performance.now() + OUTAGE_PATIENCE_MS;
+      const isOutage = error instanceof WakefulError && (error.status ?? 503) === 503;
+      if (!isOutage || !mayRecover() || performance.now() > givesUpAt) throw error;
+    }
+  }
+}

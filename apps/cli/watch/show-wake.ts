@@ -1,0 +1,35 @@
+import { constants } from 'node:os';
+import type { Delivery, Wake } from '../../../libs/client/index.ts';
+import { type Format, print, tell } from '../terminal/print.ts';
+
+// As `timeout` exits.
+const TIMED_OUT = 124;
+
+export type Ending = Pick<Wake, 'state' | 'exitCode' | 'signal' | 'error'>;
+
+export function showWake(format: Format, delivery: Delivery): void {
+  const { seq, events, droppedSinceLastWake: dropped, terminal, stderrTail, countsIncomplete } = delivery.body;
+  const gap = countsIncomplete ? 'an unknown number of lines lost' : `${dropped} dropped`;
+  const lines = [...(dropped > 0 || countsIncomplete ? [`(${gap})`] : []), ...events];
+
+  if (format.json || lines.length > 0) print(format, delivery, lines.map((line) => `[wake ${seq}] ${line}`).join('\n'));
+  if (format.json || !terminal) return;
+
+  if (stderrTail) tell(stderrTail.replace(/^/gm, '[stderr] '));
+  print(format, undefined, `[${delivery.body.state}] ${describeEnding(delivery.body)}`);
+}
+
+export function describeEnding({ error }: Ending): string {
+  return error?.message ?? 'The command exited with code 0.';
+}
+
+/** The command's own code, as a shell would give it. A watch that was ended for it never gives 0. */
+export function exitCodeFor({ state, exitCode, signal }: Ending): number {
+  if (state === 'timed_out') return TIMED_OUT;
+  if (state !== 'exited') return 1;
+  return signal ? codeForSignal(signal) : (exitCode ?? 1);
+}
+
+export function codeForSignal(signal: string): number {
+  return 128 + (constants.signals[signal as NodeJS.Signals] ?? 0);
+}

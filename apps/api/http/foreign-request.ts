@@ -25,9 +25,10 @@ export function refuseForeign(server: Server, host = '', origin?: string): ApiEr
 }
 
 function isOwnName({ host, allowedHosts }: Server, name: string): boolean {
-  if (isLoopback(name) || [host, ...allowedHosts].some((own) => own.toLowerCase() === name)) return true;
+  const bare = name.replace(/^\[|\]$/g, '');
+  if (isLoopback(name) || [host, ...allowedHosts].some((own) => own.toLowerCase() === bare)) return true;
 
   // An address cannot be rebound, so a service that listens on all of its addresses answers to any.
   const listensOnAll = host === '0.0.0.0' || host === '::';
-  return listensOnAll && isIP(name.replace(/^\[|\]$/g, '')) !== 0;
+  return listensOnAll && isIP(bare) !== 0;
 }

@@ -1,6 +1,5 @@
 import type { OpenAPIHono, RouteConfig } from '@hono/zod-openapi';
 import type { Context } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { z } from 'zod';
 import { errorSchema } from '../../../libs/shared/contract/fields.ts';
 import { check } from '../../../libs/shared/errors/describe-issues.ts';
@@ -8,15 +7,7 @@ import type { Backend } from '../../../libs/shared/store/backend.ts';
 import { ApiError, type ErrorCode, explain } from './api-error.ts';
 import { authenticate, bearerToken, type Caller, type Role } from './authenticate.ts';
 
-const MAX_BODY_BYTES = 1_048_576;
 const NOTHING = z.strictObject({});
-
-export const limitBody = bodyLimit({
-  maxSize: MAX_BODY_BYTES,
-  onError() {
-    throw new ApiError('body_too_large', `The body is over the limit of ${MAX_BODY_BYTES} bytes (1 MiB). Send less.`);
-  },
-});
 
 interface Inputs {
   params?: z.ZodObject;

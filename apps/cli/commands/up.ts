@@ -58,9 +58,9 @@ async function serve(home: Home, flags: UpFlags, { logFile, onProgress, onStarte
   const log = createLogger(logFile);
 
   await runUntilStopped(log, async (lifetime) => {
-    const held = await lock(home.serviceLock);
-    // Read even when the lock is ours: a file that this version cannot read must not be written over.
+    // Read first: a file that this version cannot read must not be written over.
     const other = findService(home);
+    const held = await lock(home.serviceLock);
     if ('heldBy' in held) {
       throw new HomeInUse(
         `Wakeful is already running on ${home.folder} (pid ${held.heldBy}${other ? `, at ${other.url}` : ''}). ` +

@@ -59,13 +59,13 @@ export class Guard {
     const { signal } = this.#closing;
 
     for (await this.#process.exited; !signal.aborted; await this.#process.exited) {
-      log.warn('The guard process is gone; starting another');
       try {
         this.#process = await spawnGuard();
         for (const leader of this.#leaders) void this.#tell({ add: leader });
         if (signal.aborted) this.#process.input.end();
+        log.warn('The guard process was replaced, since it had died');
       } catch (error) {
-        log.error({ err: error }, 'Could not start the guard process');
+        log.error({ err: error }, 'The guard process has died, and another could not be started');
         await pause(RESTART_RETRY_MS, signal);
       }
     }

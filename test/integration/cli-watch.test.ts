@@ -1,0 +1,143 @@
+import { describe, expect, test } from 'vitest';
+import { expectOneLine, Place } from '../support/place.ts';
+import { descendantsOf, isAlive, processesOf, untilGone } from '../support/processes.ts';
+import { Service } from '../support/service.ts';
+
+const UNTIL_GO = 'until [ -e go ]; do sleep 0.05; done';
+
+/** Starts `wakeful watch`, and waits for the wake with the command's first line. */
+async function watching(place, command) {
+  const running = place.spawn(['watch', `echo ready; ${command}`]);
+  await expect.poll(() => running.stdout, { timeout: 45_000 }).toBe('[wake 1] ready\n');
+  return Object.assign(running, { id: /mon_\w+/.exec(running.stderr)[0] });
+}
+
+describe('watch, with no service running', () => {
+  test("prints each wake as it comes, then the ending, exits with the command's code and leaves nothing", async () => {
+    const place = Place.forThisTest();
+    const running = await watching(place, `${UNTIL_GO}; printf done; echo oops >&2; exit 3`);
+    const { pid } = await place.json(['status']);
+    const everything = descendantsOf(running.pid);
+    place.write('go');
+
+    expect(await running.exited).toEqual({
+      code: 3,
+      stdout: '[wake 1] ready\n[wake 2] done\n[exited] The command exited with code 3.\n',
+      stderr: expect.stringContaining('[stderr] oops\n'),
+    });
+    expect(isAlive(pid)).toBe(false);
+    await untilGone(everything, 1_000);
+  });
+
+  test('Ctrl-C cancels the watch and leaves nothing running', async () => {
+    const running = await watching(Place.forThisTest(), 'trap "" TERM INT; sleep 999');
+    const everything = descendantsOf(running.pid);
+
+    process.kill(-running.pid, 'SIGINT');
+    expect(await running.exited).toMatchObject({ code: 130, stdout: expect.stringContaining('[cancelled]') });
+    await untilGone(everything, 1_000);
+  });
+
+  test('killed outright, it still leaves nothing running', async () => {
+    const running = await watching(Place.forThisTest(), 'sleep 999');
+    const everything = descendantsOf(running.pid);
+
+    await running.signal('SIGKILL');
+    await untilGone(everything);
+  });
+
+  test('several share one service, which lasts as long as the last of them', async () => {
+    const place = Place.forThisTest();
+    const [first, second] = await Promise.all([watching(place, 'sleep 999'), watching(place, UNTIL_GO)]);
+    const { pid } = await place.json(['status']);
+
+    await first.signal('SIGTERM');
+    place.write('go');
+    expect((await second.exited).code).toBe(0);
+    expect(isAlive(pid)).toBe(false);
+  });
+
+  test('says so when the service dies under it', async () => {
+    const place = Place.forThisTest();
+    const running = await watching(place, 'sleep 999');
+
+    process.kill((await place.json(['status'])).pid, 'SIGKILL');
+    expect(await running.exited).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/\nwakeful: Cannot reach.*\n$/),
+    });
+  });
+});
+
+describe('against a running service', () => {
+  const service = Service.forThisFile();
+  const run = (args, env) => service.place.run(args, env);
+
+  test('watch --json prints one delivery a line, and passes every flag, its folder and its environment', async () => {
+    const flags = ['--description', 'flags', '--persistent', '--dedupe', 'batch', '--min-wake-interval-ms', '7'];
+    const { code, stdout } = await run(['watch', 'echo $GREETING from $PWD', '--json', ...flags], {
+      GREETING: 'hello',
+    });
+
+    const wakes = stdout
+      .trimEnd()
+      .split('\n')
+      .map((line) => JSON.parse(line).body);
+    expect([code, wakes.flatMap(({ events }) => events)]).toEqual([0, [`hello from ${service.place.work}`]]);
+    expect(await service.place.json(['monitors', 'get', wakes[0].monitorId])).toMatchObject({
+      description: 'flags',
+      persistent: true,
+      dedupe: 'batch',
+      minWakeIntervalMs: 7,
+      terminalOutcome: 'follow_up',
+    });
+  });
+
+  test.each([
+    [['sleep 999', '--timeout-ms', '1000'], 124, /^\[timed_out\]/],
+    [['kill -TERM $$'], 143, /killed by SIGTERM/],
+    [['seq 205', '--wake-on', 'exit'], 0, /^\[wake 1\] \(5 dropped\)\n\[wake 1\] 6\n/],
+    [['pwd', '--workdir', '/'], 0, /^\[wake 1\] \/\n/],
+    [[String.raw`printf '\e]0;title\a\e[2Jplain'`], 0, /^\[wake 1\] plain\n/],
+  ])('watch %j exits with %i', async (args, code, output) => {
+    expect(await run(['watch', ...args])).toMatchObject({ code, stdout: expect.stringMatching(output) });
+  });
+
+  test('watch stops when its reader has gone', async () => {
+    const running = await watching(service.place, `${UNTIL_GO}; while echo more; do sleep 0.1; done`);
+    running.child.stdout.destroy();
+    service.place.write('go');
+
+    expect((await running.exited).code).toBe(141);
+    expect(processesOf(running.id)).toEqual([]);
+  });
+
+  test.each([
+    [['watch', 'true', '--timeout-ms', '5'], {}, /"timeout_ms" must be at least 1000/],
+    [['watch', 'true', '--timeout-ms', 'soon'], {}, /--timeout-ms.*whole number/],
+    [['watch', 'true', '--workdir', 'missing'], {}, /"workdir" is not a folder/],
+    [['watch', 'echo', 'unquoted'], {}, /too many arguments/],
+    [['watch', 'true'], { WAKEFUL_TOKEN: 'wrong' }, /token is not valid/],
+    [['monitors', 'get', 'mon_nothing'], {}, /no such watch/],
+    [['monitors', 'list', '--conversation', 'nobody'], {}, /no such conversation/],
+  ])('%j with %j is refused', async (args, env, message) => {
+    expectOneLine(await run(args, env), message);
+  });
+
+  test('monitors list, get and cancel show text as text, and the cancel wakes the conversation', async () => {
+    const conversation = await service.open({}, 'ops');
+    const id = await conversation.start('sleep 999', { description: 'two\nlines \x1b[2J' });
+
+    const { stdout } = await run(['monitors', 'list', '--conversation', 'ops']);
+    expect(stdout).toMatch(new RegExp(`^ID +STATE .*\n${id} +running .* ops +two lines\n$`));
+    expect((await service.place.json(['monitors', 'list'])).items[0].monitorId).toBe(id);
+    expect((await run(['monitors', 'get', id])).stdout).toMatch(/^state +running$/m);
+
+    expect((await run(['monitors', 'cancel', id], { WAKEFUL_URL: service.url })).stdout).toBe(`Cancelled ${id}.\n`);
+    expect(await conversation.next()).toMatchObject({
+      state: 'cancelled',
+      error: { message: 'An operator stopped it.' },
+    });
+    expect((await run(['monitors', 'cancel', id])).stdout).toContain('had already ended: cancelled');
+  });
+});

@@ -1,0 +1,131 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { startFeed } from '../support/feed.ts';
+import { Fleet } from '../support/fleet.ts';
+import { processesOf, untilGone } from '../support/processes.ts';
+import { expectRefusal, Service } from '../support/service.ts';
+
+const redisPid = ({ place }) => JSON.parse(readFileSync(join(place.home, 'redis/process.json'), 'utf8')).pid;
+const untilReady = (api) => expect.poll(async () => (await api.operator.getStatus()).ready).toBe(true);
+const post = (conversation, command) =>
+  conversation.http('POST', '/v1/watches', { body: { command, description: 'test' } });
+
+/** Loses Redis's reply to the next command that holds this text. */
+function loseOneReply(fleet, text) {
+  const lost = { count: 0 };
+  fleet.redis.loseReplyTo = (chunk) => lost.count === 0 && chunk.includes(text) && ++lost.count > 0;
+  return lost;
+}
+
+describe('with Redis down', () => {
+  test('the API answers 503 and recovers by itself, and a live watch loses nothing', async () => {
+    const fleet = await Fleet.forThisTest();
+    const conversation = await fleet.open();
+    const feed = await startFeed(conversation);
+
+    fleet.redis.cut();
+    feed.write('during\n');
+    expectRefusal(await post(conversation, 'echo ran > refused'), 503, 'monitor_store_error');
+    expectRefusal(await conversation.http('GET', '/v1/inbox?waitMs=60000'), 503, 'store_unavailable');
+    expectRefusal(await fleet.http('GET', '/readyz'), 503, 'store_unavailable');
+    expect((await fleet.http('GET', '/healthz')).status).toBe(200);
+    expect(await fleet.operator.getStatus()).toMatchObject({ ready: false, parts: { redis: { ok: false } } });
+
+    fleet.redis.mend();
+    await untilReady(fleet);
+    expect(await conversation.next()).toMatchObject({ seq: 1, events: ['during'], droppedLines: 0 });
+    expect((await conversation.run('echo after')).events).toEqual(['after']);
+    expect(fleet.place.read('refused')).toBe('');
+  });
+
+  test('frozen, it gets a 503 too, and the refused start does not run when it thaws', async () => {
+    const service = await Service.forThisTest();
+    const conversation = await service.open();
+
+    process.kill(redisPid(service), 'SIGSTOP');
+    expectRefusal(await post(conversation, 'echo ran > refused'), 503, 'monitor_store_error');
+    process.kill(redisPid(service), 'SIGCONT');
+
+    await untilReady(service);
+    expect((await conversation.run('echo after')).events).toEqual(['after']);
+    expect(service.place.read('refused')).toBe('');
+  });
+
+  test('the embedded one is started again, and watches go on', async () => {
+    const service = await Service.forThisTest();
+    const conversation = await service.open();
+    const feed = await startFeed(conversation);
+    feed.write('before\n');
+    await conversation.next();
+
+    process.kill(redisPid(service), 'SIGKILL');
+    feed.write('during\n');
+    await expect.poll(() => service.process.stderr).toContain('Redis is back');
+
+    expect(await conversation.next()).toMatchObject({ seq: 2, events: ['during'] });
+    await conversation.client.stopWatch(feed.id);
+    expect((await conversation.next()).state).toBe('cancelled');
+  });
+
+  test('a shutdown still ends the commands, and their wakes come later', async () => {
+    const fleet = await Fleet.forThisTest();
+    const conversation = await fleet.open();
+    const id = await conversation.start('sleep 999');
+
+    fleet.redis.cut();
+    expect((await fleet.watchers[0].signal('SIGTERM')).code).toBe(0);
+    expect(processesOf(id)).toEqual([]);
+
+    fleet.redis.mend();
+    await fleet.role('watcher', '--machine', 'one');
+    await untilReady(fleet);
+    expect(await conversation.next()).toMatchObject({ state: 'interrupted', countsIncomplete: true });
+  });
+
+  test('a Redis that comes back empty has its forgotten commands ended', async () => {
+    const fleet = await Fleet.forThisTest({ machine: { leaseMs: 2_000 } });
+    const processes = processesOf(await (await fleet.open()).start('sleep 999'));
+
+    await fleet.redis.client.flushall();
+    await untilGone(processes);
+    await untilReady(fleet);
+    expect((await (await fleet.open()).run('echo afresh')).events).toEqual(['afresh']);
+  });
+});
+
+describe("when Redis's reply is lost", () => {
+  test('to the start, the command runs once and the caller gets its receipt', async () => {
+    const fleet = await Fleet.forThisTest({ machine: { startTimeoutMs: 2_000 } });
+    const conversation = await fleet.open();
+    const lost = loseOneReply(fleet, 'maxPerConversation');
+
+    expect((await conversation.run('echo ran >> log')).ending.state).toBe('exited');
+    expect([lost.count, fleet.place.read('log')]).toEqual([1, 'ran\n']);
+  });
+
+  test("to the watcher's claim, the command does not run and the caller is told", async () => {
+    const fleet = await Fleet.forThisTest();
+    const conversation = await fleet.open();
+    const lost = loseOneReply(fleet, '","startBy":');
+    const loses = fleet.redis.loseReplyTo;
+    fleet.redis.loseReplyTo = (chunk) => chunk.includes('"run":') && loses(chunk);
+
+    expectRefusal(await post(conversation, 'echo ran >> log'), 503, 'monitor_store_error', /was not run/);
+    await conversation.run('true');
+    expect([lost.count, fleet.place.read('log')]).toEqual([1, '']);
+  });
+
+  test('to a push, the batch is delivered once', async () => {
+    const fleet = await Fleet.forThisTest();
+    const conversation = await fleet.open();
+    const feed = await startFeed(conversation);
+    const lost = loseOneReply(fleet, '"lines":1,"sealed"');
+
+    feed.write('once\n');
+    expect((await conversation.next()).events).toEqual(['once']);
+    feed.close();
+    expect(await conversation.untilEnded()).toMatchObject([{ events: [], droppedLines: 0 }]);
+    expect([lost.count, (await conversation.watch(feed.id)).counters.linesDelivered]).toEqual([1, 1]);
+  });
+});

@@ -1,0 +1,97 @@
+import { expect, test } from 'vitest';
+import { dumpFolder, dumpRedis } from '../support/at-rest.ts';
+import { Fleet } from '../support/fleet.ts';
+import { Receiver } from '../support/receiver.ts';
+import { Service } from '../support/service.ts';
+
+// Nothing about it looks like a secret, so redaction leaves it in, and only sealing can hide it.
+const MARKER = 'marmalade-heron';
+const DISGUISES = ['', 'x', 'xx'].map((pad) =>
+  Buffer.from(pad + MARKER)
+    .toString('base64url')
+    .slice(4, -4),
+);
+const TRACES = new RegExp([MARKER, Buffer.from(MARKER).toString('hex'), ...DISGUISES].join('|'));
+
+/** Leaves the marker in every state that text can be in: queued, in flight, held, refused and delivered. */
+async function spreadMarker(api) {
+  const conversation = await api.open({ context: { task: MARKER } });
+  const env = { PATH: process.env.PATH, NOTE: MARKER };
+  const start = (command, args) =>
+    conversation.http('POST', '/v1/watches', {
+      body: { command: `${command} # ${MARKER}`, description: 'test', env, ...args },
+      headers: { 'idempotency-key': `${MARKER} ${encodeURIComponent(command)}` },
+    });
+
+  const live = (await start('while echo $NOTE; do sleep 0.1; done')).body.monitor_id;
+  const inFlight = await conversation.take();
+  expect(inFlight.body.events).toContain(MARKER);
+
+  const ended = (await start('echo $NOTE; $NOTE', { wake_on: 'exit' })).body.monitor_id;
+  await conversation.untilWatch(ended, { state: 'exited' });
+
+  const { receiver, conversation: hooked } = await Receiver.open(api, [
+    (response) => response.writeHead(500).end(MARKER),
+  ]);
+  await api.host.openConversation(hooked.id, { delivery: { type: 'webhook', url: `${receiver.url}?${MARKER}` } });
+  await hooked.start(`echo ${MARKER}`);
+  await receiver.untilEnding();
+
+  const refusals = [
+    await start(':', { workdir: `/${MARKER}` }),
+    await start('\0'),
+    await conversation.http('POST', '/v1/watches', { body: `{"command": ${MARKER}}` }),
+  ];
+  expect(refusals.map(({ status }) => status)).toEqual([400, 400, 400]);
+  expect(JSON.stringify(refusals)).not.toMatch(TRACES);
+
+  return { conversation, live, ended, key: inFlight.key };
+}
+
+async function operatorViews(api, { conversation, live, ended }) {
+  const board = '/admin/queues/api/queues';
+  const paths = [
+    ...['/v1/watches', `/v1/watches/${live}`, `/v1/watches/${ended}`, '/v1/machines', '/v1/status'],
+    ...['/v1/conversations', `/v1/conversations/${conversation.id}`],
+    ...[live, ended].flatMap((id) => [`${board}?activeQueue=${id}&status=latest`, `${board}/${id}/1`]),
+  ];
+
+  const views = await Promise.all(paths.map((path) => api.http('GET', path, { token: api.tokens.operator })));
+  expect(views.map(({ status }) => status)).toEqual(paths.map(() => 200));
+  return views.map(({ text }) => text).join('\n');
+}
+
+test('a command, its environment and its output are nowhere in Redis, the home, the logs or an operator route', async () => {
+  const service = await Service.forThisTest({}, { WAKEFUL_LOG_LEVEL: 'trace' });
+  const spread = await spreadMarker(service);
+
+  const views = await operatorViews(service, spread);
+  expect(views).not.toMatch(TRACES);
+  expect(views).not.toContain(spread.key.slice(4, 28));
+  expect(views).not.toMatch(/"pid"|"sealed"/);
+
+  const stored = JSON.stringify(await dumpRedis(service.connectToRedis()));
+  expect(stored).toContain('sealed');
+  expect(stored).not.toMatch(TRACES);
+  expect(JSON.stringify(dumpFolder(service.place.home))).not.toMatch(TRACES);
+
+  const { stdout, stderr } = await service.process.signal('SIGTERM');
+  expect(stderr).toContain(spread.live);
+  expect(stdout + stderr).not.toMatch(TRACES);
+
+  const files = JSON.stringify(dumpFolder(service.place.home));
+  expect(files).toContain('sealed');
+  expect(files).not.toMatch(TRACES);
+  expect(files + stderr).not.toContain(spread.conversation.token);
+});
+
+test('in a fleet they never reach Redis readable', async () => {
+  const fleet = await Fleet.forThisTest();
+  const traffic = [];
+  fleet.redis.loseReplyTo = (chunk) => traffic.push(chunk) && false;
+
+  expect(await operatorViews(fleet, await spreadMarker(fleet))).not.toMatch(TRACES);
+  expect(traffic.join('')).toContain('sealed');
+  expect(traffic.join('')).not.toMatch(TRACES);
+  expect(traffic.join('')).not.toContain(fleet.env.WAKEFUL_SECRET);
+});

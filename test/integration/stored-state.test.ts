@@ -1,0 +1,83 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { processTable } from '../../libs/shared/processes/process-table.ts';
+import { dumpFolder, dumpRedis } from '../support/at-rest.ts';
+import { OutsideRedis } from '../support/fleet.ts';
+import { expectOneLine, Place } from '../support/place.ts';
+import { expectRefusal, Service } from '../support/service.ts';
+
+const NEWER = [JSON.stringify({ format: 2, future: true }), /has format 2.*left as it is\. Upgrade/];
+const DAMAGED = ['{"format":1,"id', /is damaged\. It was left as it is/];
+
+describe('state that is damaged or newer is refused, and left as it is', () => {
+  test.each([
+    ['secret', 'half a secr', DAMAGED[1]],
+    ['service.json', ...NEWER],
+    ['ledger/local/ledger.json', ...NEWER],
+    ['ledger/local/ledger.json', ...DAMAGED],
+    [`ledger/local/mon_01.${processTable().bootId()}.json`, ...DAMAGED],
+    ['redis/process.json', ...NEWER],
+  ])('the file %s holding %s', async (file, content, message) => {
+    const { place, process } = await Service.forThisTest();
+    await process.signal('SIGTERM');
+    writeFileSync(join(place.home, file), content);
+    const before = dumpFolder(place.home);
+
+    expectOneLine(await place.run(['up', '--port', '0']), message);
+    expect(dumpFolder(place.home)).toEqual(before);
+  });
+
+  test("Redis's append-only file", async () => {
+    const { place, process } = await Service.forThisTest();
+    await process.signal('SIGTERM');
+    const appendOnly = () => Object.entries(dumpFolder(place.home)).filter(([path]) => path.includes('appendonly'));
+    const [path, content] = appendOnly().find(([, text]) => text.includes('wakeful:'));
+    writeFileSync(path, content.replace('*3\r\n', 'junk'), 'latin1');
+    const before = appendOnly();
+
+    expectOneLine(await place.run(['up', '--port', '0']), /did not start \(.*append only file.*left as it is/i);
+    expect(appendOnly()).toEqual(before);
+  });
+
+  test.each([NEWER, DAMAGED])('a store marked %s', async (content, message) => {
+    const place = Place.forThisTest();
+    const { url, client } = await OutsideRedis.start(place);
+    await client.set('wakeful:meta:store', content);
+
+    expectOneLine(await place.run(['up', '--port', '0'], { REDIS_URL: url }), message);
+    expect(await dumpRedis(client)).toEqual({ 'wakeful:meta:store': content });
+  });
+
+  test.each([NEWER, DAMAGED])('a watch recorded as %s, which holds up no other', async (content, message) => {
+    const service = await Service.forThisTest({ retention: { endedMs: 2_000 } });
+    const conversation = await service.open();
+    const { id } = await conversation.run('true');
+    const redis = service.connectToRedis();
+    await redis.set(`wakeful:watch:${id}`, content);
+
+    expectRefusal(await conversation.http('GET', `/v1/watches/${id}`), 503, 'state_unreadable', message);
+    expectRefusal(await conversation.http('DELETE', `/v1/watches/${id}`), 503, 'state_unreadable', message);
+    await expect.poll(() => service.process.stderr).toContain('A record is damaged or of a newer format');
+
+    expect((await conversation.run('echo fine')).events).toEqual(['fine']);
+    expect(await redis.get(`wakeful:watch:${id}`)).toBe(content);
+  });
+});
+
+test('every record and state file carries its format', async () => {
+  const service = await Service.forThisTest();
+  const conversation = await service.open();
+  await conversation.start('echo queued; sleep 999');
+  await conversation.take();
+
+  const stored = Object.entries(await dumpRedis(service.connectToRedis()));
+  const records = stored.map(([, value]) => value?.data ?? value).filter((value) => /^\{/.test(value));
+  const files = Object.entries(dumpFolder(service.place.home)).filter(([path]) => path.endsWith('.json'));
+
+  // The store's mark, a machine, a conversation, a watch and a batch. The service, Redis, the ledger and its entry.
+  expect([records.length, files.length]).toEqual([5, 4]);
+  for (const json of [...records, ...files.map(([path]) => readFileSync(path, 'utf8'))]) {
+    expect(JSON.parse(json).format).toBe(1);
+  }
+});

@@ -64,6 +64,12 @@ function build() {
 
 if (process.platform === 'win32') fail('Wakeful runs on Linux and macOS. On Windows, run it inside WSL.');
 
+// For a global install from git, npm links the package to its temporary clone and then deletes the clone.
+const { _PACOTE_NO_PREPARE_: inGitClone, npm_config_global, npm_config_install_links } = process.env;
+if (inGitClone && npm_config_global === 'true' && npm_config_install_links !== 'true') {
+  fail('To install globally from a git URL, add --install-links to the npm command.');
+}
+
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 install();
 build();

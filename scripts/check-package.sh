@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Uses Wakeful as a newcomer would, outside the checkout and on the Node that runs npm: from a fresh clone, from
+# `npm pack` and from a git URL.
+set -euo pipefail
+
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# `npm run` puts the checkout's own, newer Node first on PATH, and its settings in the environment.
+PATH=$(tr : '\n' <<<"$PATH" | grep -v '/node_modules/\.bin$' | paste -sd: -)
+unset npm_config_local_prefix npm_config_prefix npm_config_global_prefix REDIS_URL "${!WAKEFUL_@}"
+export WAKEFUL_HOME=$scratch/home XDG_CACHE_HOME=$scratch/cache
+export npm_config_loglevel=error npm_config_audit=false npm_config_fund=false
+
+expect_wakes() {
+  local output
+  output=$("$@" watch 'for i in 1 2 3; do echo step $i; sleep 0.3; done')
+  if [[ $output != *'step 1'*'step 2'*'step 3'*'[exited]'* ]]; then
+    printf 'Expected three steps and an ending from "%s", and got:\n%s\n' "$*" "$output" >&2
+    exit 1
+  fi
+}
+
+expect_installs() {
+  cd "$(mktemp -d "$scratch/project-XXXX")"
+  echo '{}' >package.json
+  npm install "$1"
+
+  if [[ -e node_modules/node ]]; then
+    echo 'The package must not bring a Node of its own.' >&2
+    exit 1
+  fi
+  expect_wakes node_modules/.bin/wakeful
+  node --input-type=module -e 'import { ConversationClient, HostClient } from "wakeful"'
+  node -e 'require("wakeful/config.schema.json")'
+}
+
+# A repository of the files as they are now, committed or not.
+mkdir "$scratch/repo"
+git -C "$checkout" ls-files -z --cached --others --exclude-standard |
+  tar -C "$checkout" --null --ignore-failed-read -T - -cf - | tar -C "$scratch/repo" -xf -
+git -C "$scratch/repo" init -q
+git -C "$scratch/repo" add -A
+git -C "$scratch/repo" -c user.name=check -c user.email=check@localhost -c commit.gpgsign=false commit -qm check
+
+echo "On Node $(node --version): a fresh clone"
+git clone -q "$scratch/repo" "$scratch/clone"
+cd "$scratch/clone"
+expect_wakes npm start --
+
+echo 'From npm pack'
+tarball=$scratch/$(npm pack --pack-destination "$scratch" | tail -n 1)
+expect_installs "$tarball"
+
+echo 'From a git URL'
+expect_installs "git+file://$scratch/repo"
+
+echo 'From a git URL, globally'
+npm install --global --install-links --prefix "$scratch/global" "git+file://$scratch/repo"
+expect_wakes "$scratch/global/bin/wakeful"
+
+echo 'The package works.'

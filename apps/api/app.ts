@@ -9,7 +9,9 @@ import { refuseForeign } from './http/foreign-request.ts';
 import { limitBody } from './http/limit-body.ts';
 import { Routes } from './http/routes.ts';
 import { addInboxRoutes } from './inbox/inbox-routes.ts';
+import { addMonitorRoutes } from './monitors/monitor-routes.ts';
 import type { Topics } from './topics.ts';
+import { addTreeRoutes } from './tree/tree-routes.ts';
 import { addWatchRoutes } from './watches/watch-routes.ts';
 
 /** The guards and the health routes, which every role can serve. */
@@ -36,9 +38,11 @@ export function createApp(backend: Backend, topics: Topics): OpenAPIHono {
   app.on(['put', 'post'], '*', limitBody);
 
   const routes = new Routes(app, backend);
-  addConversationRoutes(routes, backend);
+  addConversationRoutes(routes, backend, topics);
   addWatchRoutes(routes, backend, topics);
   addInboxRoutes(routes, backend, topics);
+  addTreeRoutes(routes, backend);
+  addMonitorRoutes(routes, backend, topics);
   addFleetRoutes(routes, backend);
   app.all(`${BOARD_PATH}/*`, (c) => serveQueueBoard(c, backend));
 

@@ -2,6 +2,7 @@ import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { VERSION } from '../../libs/shared/version.ts';
 
 const MAX_PORT = 65_535;
+const CONFIG = ['--config <file>', 'the config file (default: config.json in the home folder)'] as const;
 
 /** The commands and their flags. Each command's code is loaded only when it runs. */
 export function createProgram(): Command {
@@ -15,7 +16,7 @@ export function createProgram(): Command {
 
   command(program, 'up', 'run the service: every role, with its own Redis unless REDIS_URL is set')
     .option('--port <number>', 'the port to listen on; 0 picks a free one (default: 7438)', port)
-    .option('--config <file>', 'the config file (default: config.json in the home folder)')
+    .option(...CONFIG)
     .option('--detach', 'run it in the background')
     .addOption(new Option('--background').hideHelp())
     .addOption(new Option('--transient').hideHelp())
@@ -26,10 +27,10 @@ export function createProgram(): Command {
   );
 
   command(program, 'run', 'run one role of a fleet; needs REDIS_URL and WAKEFUL_SECRET')
-    .addArgument(new Argument('<role>').choices(['api', 'watcher', 'wake']))
+    .addArgument(new Argument('<role>').choices(['api', 'watcher', 'wake', 'tree-monitor']))
     .option('--port <number>', "the API's port, or one for a worker's /healthz and /readyz", port)
     .option('--machine <name>', "a watcher's name (default: the host name)")
-    .option('--config <file>', 'the config file (default: config.json in the home folder)')
+    .option(...CONFIG)
     .action(async (role, flags) => (await import('./commands/run.ts')).run(role, flags));
 
   command(program, 'status', 'show where the service is and the health of each part; fails unless ready').action(
@@ -54,20 +55,44 @@ export function createProgram(): Command {
       process.exitCode = await (await import('./commands/watch.ts')).watch(text, flags);
     });
 
-  const monitors = program.command('monitors').description('list, read and cancel watches');
+  const monitors = program.command('monitors').description('watches, by their id, and tree monitors, by their name');
   const load = () => import('./commands/monitors.ts');
+  const inConversation = (usage: string, description: string): Command =>
+    command(monitors, usage, description).option('--conversation <id>', 'in this conversation');
 
-  command(monitors, 'list', 'list watches, newest first')
-    .option('--conversation <id>', "only this conversation's")
-    .action(async (flags) => (await load()).listMonitors(flags));
+  inConversation('list', 'list watches and tree monitors').action(async (flags) => (await load()).listMonitors(flags));
 
-  command(monitors, 'get <id>', 'show the state and counters of a watch').action(async (id, flags) =>
+  inConversation('get <id-or-name>', 'show the state and counters of one').action(async (id, flags) =>
     (await load()).getMonitor(id, flags),
   );
 
-  command(monitors, 'cancel <id>', 'stop a watch')
-    .option('--quiet', 'do not wake its conversation')
+  inConversation('cancel <id-or-name>', 'stop a watch, or tear down a tree monitor')
+    .option('--quiet', "do not wake a watch's conversation")
     .action(async (id, flags) => (await load()).cancelMonitor(id, flags));
+
+  for (const verb of ['pause', 'resume'] as const) {
+    inConversation(`${verb} <name>`, `${verb} a tree monitor`).action(async (name, flags) =>
+      (await load()).steerMonitor(verb, name, flags),
+    );
+  }
+
+  command(monitors, 'add', 'copy a starter monitor into .claude/monitors')
+    .argument('<starter>', 'loop-guard, token-budget, stall-guard, scope-guard or goal-drift')
+    .option('--user', 'into ~/.claude/monitors, for every workspace')
+    .action(async (name, flags) => (await import('./commands/add-starter.ts')).addStarter(name, flags));
+
+  command(program, 'check <file...>', 'validate monitor files; with --json, print the resolved definitions')
+    .option(...CONFIG)
+    .action(async (files, flags) => {
+      process.exitCode = await (await import('./commands/check.ts')).checkFiles(files, flags);
+    });
+
+  command(program, 'replay', 'show what a tree monitor would have done in a recorded run; needs no service')
+    .argument('<run>', 'tree events as JSON Lines, or a Claude Code transcript')
+    .requiredOption('--monitor <file-or-starter>', 'the monitor to try')
+    .option('--model <provider/model>', "in place of the monitor's own")
+    .option(...CONFIG)
+    .action(async (run, flags) => (await import('./commands/replay.ts')).replayRun(run, flags));
 
   return program;
 }

@@ -6,10 +6,11 @@ import type { Backend } from '../../libs/shared/store/backend.ts';
 import {
   type Attempt,
   awaitReceipt,
-  claimWake,
+  carrierOf,
+  claimAttempt,
   nameOf,
   renewSends,
-  settleWake,
+  settleAttempt,
 } from '../../libs/shared/store/deliveries.ts';
 import { logStoreError, persistently } from '../../libs/shared/store/retry.ts';
 import { within } from '../../libs/shared/time/repeat.ts';
@@ -25,7 +26,7 @@ interface Send {
   done: Promise<void>;
 }
 
-/** Claims wakes and sends those that go by webhook. A send waits on its own, holding no queue slot and no lock. */
+/** Claims wakes and directives, and sends those that go by webhook. A send waits on its own, holding no queue slot and no lock. */
 export class Courier {
   readonly #backend: Backend;
   readonly #client = new WebhookClient();
@@ -39,11 +40,11 @@ export class Courier {
     setMaxListeners(0, this.#givingUp.signal);
   }
 
-  /** Resolves once the claim is made. One that fails is not repeated here: the watch's timer brings it back. */
-  async deliverNext(watchId: string): Promise<void> {
+  /** Resolves once the claim is made. One that fails is not repeated here: its timer brings it back. */
+  async deliverNext(carrierId: string): Promise<void> {
     if (this.#stopping) return;
 
-    const claim = this.#claim(watchId).catch((error: unknown) =>
+    const claim = this.#claim(carrierId).catch((error: unknown) =>
       logStoreError(this.#backend.log, error, 'Could not claim a wake'),
     );
     this.#claims.add(claim);
@@ -71,10 +72,10 @@ export class Courier {
     this.#client.close();
   }
 
-  async #claim(watchId: string): Promise<void> {
+  async #claim(carrierId: string): Promise<void> {
     const { store, config, log } = this.#backend;
     const limits = { receiptTimeoutMs: config.delivery.receiptTimeoutMs, leaseMs: config.machine.leaseMs };
-    const claimed = await claimWake(store, { watchId, attemptId: randomId(), ...limits });
+    const claimed = await claimAttempt(store, { carrierId, attemptId: randomId(), ...limits });
     if (!claimed) return;
 
     const abort = new AbortController();
@@ -98,22 +99,25 @@ export class Courier {
     const receipt = classifyOutcome(exchange);
     if (receipt !== 'receipt_follows' && receipt.outcome === 'unknown') {
       const cause = exchange.kind === 'answered' ? `status ${exchange.status} with no receipt` : 'no answer';
-      log.warn({ monitorId: attempt.watch.id, cause }, 'A webhook may not have been delivered; its lines are dropped');
+      log.warn(
+        { monitorId: carrierOf(attempt).id, cause },
+        'A webhook may not have been delivered; its lines are dropped',
+      );
     }
 
     await persistently(this.#givingUp.signal, async () => {
       if (receipt === 'receipt_follows') await awaitReceipt(store, nameOf(attempt));
-      else await settleWake(store, nameOf(attempt), receipt);
+      else await settleAttempt(store, nameOf(attempt), receipt);
     });
   }
 
   /** Undefined where there was nothing left to send. */
   async #post(attempt: Attempt, sealedUrl: string, signal: AbortSignal): Promise<Exchange | undefined> {
-    const { settingsSeal, keyring, config, log } = this.#backend;
-    const { id, conversation, conversationId } = attempt.watch;
+    const { durableSeal, keyring, config, log } = this.#backend;
+    const { id, conversation, conversationId } = carrierOf(attempt);
 
     // The list of origins may have shrunk since the conversation was opened.
-    const url = settingsSeal.open(places.webhookUrl(conversationId), sealedUrl) ?? '';
+    const url = durableSeal.open(places.webhookUrl(conversationId), sealedUrl) ?? '';
     const problem = webhookProblem(url, config.delivery.allowedWebhookOrigins);
     if (problem) {
       log.error({ monitorId: id }, `A wake is held back: its webhook ${problem}`);

@@ -1,6 +1,6 @@
 import { consume, DOORBELL } from '../../libs/shared/redis/queues.ts';
 import type { Backend } from '../../libs/shared/store/backend.ts';
-import { sweepWatches } from '../../libs/shared/store/deliveries.ts';
+import { sweepDeliveries } from '../../libs/shared/store/deliveries.ts';
 import { listFrom } from '../../libs/shared/store/store.ts';
 import { keepSweeping } from '../../libs/shared/store/sweep.ts';
 import { Courier } from './courier.ts';
@@ -13,9 +13,9 @@ export function startWakeWorker(backend: Backend): { stop(): Promise<void> } {
   const { leaseMs } = config.machine;
   const courier = new Courier(backend);
 
-  const doorbell = consume<{ watchId: string }>(
+  const doorbell = consume<{ carrierId: string }>(
     { address, log, queue: DOORBELL, concurrency: CONCURRENT_CLAIMS },
-    ({ watchId }) => courier.deliverNext(watchId),
+    ({ carrierId }) => courier.deliverNext(carrierId),
   );
 
   let renewedAt = 0;
@@ -25,11 +25,11 @@ export function startWakeWorker(backend: Backend): { stop(): Promise<void> } {
       renewedAt = performance.now();
     }
 
-    const sweep = await sweepWatches(store, { retentionMs: config.retention.endedMs, leaseMs });
+    const sweep = await sweepDeliveries(store, { retentionMs: config.retention.endedMs, leaseMs });
     for (const machine of listFrom(sweep.lostMachines)) {
       log.warn({ machine }, 'A machine let its lease run out; its watches are interrupted');
     }
-    await Promise.all(listFrom(sweep.ready).map((watchId) => courier.deliverNext(watchId)));
+    await Promise.all(listFrom(sweep.ready).map((carrierId) => courier.deliverNext(carrierId)));
     return sweep;
   });
 

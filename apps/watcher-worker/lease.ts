@@ -43,13 +43,14 @@ export class Lease {
     this.#inDoubt = true;
   }
 
-  async keep(): Promise<void> {
+  async keep(): Promise<'kept' | 'retaken'> {
     const { store, config, log } = this.#backend;
     const isDue = Math.abs(Date.now() - this.#renewedAt) >= config.machine.leaseMs / RENEWALS_PER_LEASE;
-    if (!isDue && !this.#inDoubt) return;
+    if (!isDue && !this.#inDoubt) return 'kept';
 
     this.#watches.checkDeadlines();
-    if (!(await renewMachine(store, this.#run))) {
+    const isOurs = await renewMachine(store, this.#run);
+    if (!isOurs) {
       log.warn('This machine was taken for lost, and its watches were reported interrupted; ending their commands');
       await this.#watches.interruptAll();
       await this.take({ takeOver: false });
@@ -57,6 +58,7 @@ export class Lease {
 
     this.#renewedAt = Date.now();
     if (this.#inDoubt) await this.#reconcile();
+    return isOurs ? 'kept' : 'retaken';
   }
 
   leave(): Promise<void> {

@@ -5,10 +5,11 @@ import { consume, startsQueue } from '../../libs/shared/redis/queues.ts';
 import { subscribe } from '../../libs/shared/redis/subscribe.ts';
 import type { Backend } from '../../libs/shared/store/backend.ts';
 import { logStoreError } from '../../libs/shared/store/retry.ts';
-import { runChannel } from '../../libs/shared/store/signals.ts';
+import { type RunSignal, runChannel } from '../../libs/shared/store/signals.ts';
 import type { StartJob } from '../../libs/shared/store/starts.ts';
 import { repeat, within } from '../../libs/shared/time/repeat.ts';
 import { Lease, NameTaken } from './lease.ts';
+import { FileFollower } from './monitor-files/file-follower.ts';
 import type { ProcessKeeper } from './processes/process-keeper.ts';
 import { MachineWatches } from './watches/machine-watches.ts';
 
@@ -34,17 +35,24 @@ export async function startWatcher(backend: Backend, options: WatcherOptions): P
 
   const watches = new MachineWatches({ backend, keeper, run, givingUp: givingUp.signal });
   const lease = new Lease(backend, { name: machine, run, ledger: keeper.ledgerId }, watches);
-  const doubt = (): void => lease.doubt();
+  const files = new FileFollower(backend, machine);
+  const doubt = (): void => {
+    lease.doubt();
+    files.doubt();
+  };
+  const onSignal = (signal: RunSignal): unknown =>
+    signal.type === 'conversation' ? files.update(signal.id) : watches.signal(signal);
 
   const signals = await subscribe(
     { address, log, channel: runChannel(run) },
-    { onMessage: (message) => watches.signal(JSON.parse(message)), onGap: doubt },
+    { onMessage: (message) => onSignal(JSON.parse(message)), onGap: doubt },
   );
   await lease.take({ takeOver: true }).catch((error: unknown) => {
     signals.close();
     throw error;
   });
   redis.on('ready', doubt);
+  files.start();
 
   const starts = consume<StartJob>(
     { address, log, queue: startsQueue(machine), concurrency: CONCURRENT_STARTS },
@@ -55,7 +63,8 @@ export async function startWatcher(backend: Backend, options: WatcherOptions): P
 
   const upkeep = repeat(UPKEEP_MS, stopping.signal, async () => {
     try {
-      await lease.keep();
+      // While it was taken for lost, it was told of no conversation.
+      if ((await lease.keep()) === 'retaken') files.doubt();
       await watches.report();
     } catch (error) {
       if (error instanceof NameTaken) onFatal(error);
@@ -72,7 +81,7 @@ export async function startWatcher(backend: Backend, options: WatcherOptions): P
       // Without Redis the commands are still ended. Their wakes then come from the records, once it is back.
       await within(STOP_PATIENCE_MS, ended);
       givingUp.abort();
-      await Promise.all([ended, upkeep]);
+      await Promise.all([ended, upkeep, files.stop()]);
 
       await lease.leave().catch((error: unknown) => logStoreError(log, error, 'Could not give up the lease'));
       redis.off('ready', doubt);

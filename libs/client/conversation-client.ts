@@ -1,8 +1,12 @@
+import type { Standing } from '../shared/contract/conversations.ts';
 import type { Delivery, Receipt, ReceiptResult } from '../shared/contract/deliveries.ts';
+import type { TreeEvent } from '../shared/contract/events.ts';
 import type { Page } from '../shared/contract/fields.ts';
 import type { ToolList } from '../shared/contract/tools.ts';
+import type { Snapshot } from '../shared/contract/tree.ts';
 import type { StartReceipt, StartRequest, StopReceipt, Watch } from '../shared/contract/watches.ts';
 import { type CallOptions, type ClientOptions, type PageOptions, segment, Transport } from './transport.ts';
+import { TreeMonitors } from './tree-monitors.ts';
 
 export interface StartOptions extends CallOptions {
   /** Such as the tool call's id. Repeating a start with it runs nothing more. */
@@ -21,12 +25,14 @@ export interface TakeOptions extends CallOptions {
   agentId?: string;
 }
 
-/** For a conversation's token: its tools, its watches and its inbox. */
+/** For a conversation's token: its tools, its watches, its inbox, its tree and its tree monitors. */
 export class ConversationClient {
   readonly #transport: Transport;
+  readonly monitors: TreeMonitors;
 
   constructor(options: ClientOptions) {
     this.#transport = new Transport(options);
+    this.monitors = new TreeMonitors(this.#transport);
   }
 
   async listTools({ signal }: CallOptions = {}): Promise<ToolList> {
@@ -54,6 +60,15 @@ export class ConversationClient {
   async takeDelivery({ waitMs, kinds, agentId, signal }: TakeOptions = {}): Promise<Delivery | undefined> {
     const query = { waitMs, kinds: kinds?.join(','), agentId };
     return this.#transport.call('GET', '/v1/inbox', { query, waitMs, signal });
+  }
+
+  /** Safe to repeat for events that have an `id`. */
+  async sendEvents(events: TreeEvent[], { signal }: CallOptions = {}): Promise<Standing> {
+    return this.#transport.call('POST', '/v1/events', { body: { events }, signal });
+  }
+
+  async getTree({ signal }: CallOptions = {}): Promise<Snapshot> {
+    return this.#transport.call('GET', '/v1/tree', { signal });
   }
 
   /** Safe to repeat. */

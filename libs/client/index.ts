@@ -1,11 +1,21 @@
-export type { Conversation, ConversationSettings, OpenedConversation } from '../shared/contract/conversations.ts';
-export type { Delivery, Outcome, Receipt, ReceiptResult, Wake } from '../shared/contract/deliveries.ts';
+export type {
+  Conversation,
+  ConversationSettings,
+  OpenedConversation,
+  Standing,
+  TerminationResult,
+} from '../shared/contract/conversations.ts';
+export type { Delivery, Directive, Outcome, Receipt, ReceiptResult, Wake } from '../shared/contract/deliveries.ts';
+export type { TreeEvent } from '../shared/contract/events.ts';
 export type { Page } from '../shared/contract/fields.ts';
 export type { Machine, Status } from '../shared/contract/machines.ts';
+export type { Monitor, MonitorAction, MonitorChange, MonitorDefinition } from '../shared/contract/monitors.ts';
 export { NOTHING_TO_REPORT } from '../shared/contract/nothing-to-report.ts';
 export type { MonitorArguments, Tool, ToolList } from '../shared/contract/tools.ts';
+export type { Snapshot } from '../shared/contract/tree.ts';
 export type { StartReceipt, StartRequest, StopReceipt, Watch } from '../shared/contract/watches.ts';
 export { ConversationClient, type StartOptions, type StopOptions, type TakeOptions } from './conversation-client.ts';
 export { HostClient } from './host-client.ts';
 export { OperatorClient } from './operator-client.ts';
 export { type CallOptions, type ClientOptions, type PageOptions, WakefulError } from './transport.ts';
+export type { TreeMonitors } from './tree-monitors.ts';

@@ -1,11 +1,13 @@
 import type { Conversation } from '../shared/contract/conversations.ts';
 import type { Page } from '../shared/contract/fields.ts';
 import type { Machine, Status } from '../shared/contract/machines.ts';
+import type { Snapshot } from '../shared/contract/tree.ts';
 import type { StopReceipt, Watch } from '../shared/contract/watches.ts';
 import type { StopOptions } from './conversation-client.ts';
 import { type CallOptions, type ClientOptions, type PageOptions, segment, Transport } from './transport.ts';
+import { TreeMonitors } from './tree-monitors.ts';
 
-/** For the operator token: reads states and counters, and stops watches. */
+/** For the operator token: reads states and counters, stops watches, and manages tree monitors. */
 export class OperatorClient {
   readonly #transport: Transport;
 
@@ -27,6 +29,16 @@ export class OperatorClient {
 
   async listConversations({ signal, ...query }: PageOptions = {}): Promise<Page<Conversation>> {
     return this.#transport.call('GET', '/v1/conversations', { query, signal });
+  }
+
+  /** Without its text. */
+  async getTree(conversation: string, { signal }: CallOptions = {}): Promise<Snapshot> {
+    return this.#transport.call('GET', '/v1/tree', { query: { conversation }, signal });
+  }
+
+  /** Those of one conversation or, with none named, those that every conversation gets. */
+  monitors(conversation?: string): TreeMonitors {
+    return new TreeMonitors(this.#transport, conversation);
   }
 
   async getWatch(id: string, { signal }: CallOptions = {}): Promise<Watch> {

@@ -20,6 +20,15 @@ const ROUTES = {
   'DELETE /v1/watches/{id}': ['conversation', 'operator'],
   'GET /v1/inbox': ['conversation'],
   'POST /v1/inbox/{key}': ['conversation'],
+  'POST /v1/events': ['conversation'],
+  'GET /v1/tree': ['conversation', 'operator'],
+  'GET /v1/monitors': ['conversation', 'operator'],
+  'POST /v1/monitors': ['conversation', 'operator'],
+  'GET /v1/monitors/{name}': ['conversation', 'operator'],
+  'PUT /v1/monitors/{name}': ['conversation', 'operator'],
+  'DELETE /v1/monitors/{name}': ['conversation', 'operator'],
+  'POST /v1/monitors/{name}/pause': ['conversation', 'operator'],
+  'POST /v1/monitors/{name}/resume': ['conversation', 'operator'],
   'GET /v1/machines': ['operator'],
   'GET /v1/status': ['operator'],
 };
@@ -124,7 +133,9 @@ describe('/openapi.json', () => {
 
     for (const [name, answer] of Object.entries(answers)) {
       expect(z.fromJSONSchema({ ...$defs[name], $defs }).safeParse(answer).error, name).toBeUndefined();
-      expect(Object.keys($defs[name].properties), name).toEqual(expect.arrayContaining(Object.keys(answer)));
+      expect(Object.keys(($defs[name].anyOf?.[0] ?? $defs[name]).properties), name).toEqual(
+        expect.arrayContaining(Object.keys(answer)),
+      );
     }
     expect($defs.StartRequest).toMatchObject({ required: ['command', 'description'], additionalProperties: false });
   });

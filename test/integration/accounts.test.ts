@@ -8,7 +8,7 @@ import { Batcher } from '../../apps/watcher-worker/batching/batcher.ts';
 import { newWatchId, randomId } from '../../libs/shared/crypto/ids.ts';
 import { connect } from '../../libs/shared/redis/connect.ts';
 import { deleteConversation, putConversation } from '../../libs/shared/store/conversations.ts';
-import { claimWake, nameOf, settleWake, takeFromInbox } from '../../libs/shared/store/deliveries.ts';
+import { claimAttempt, nameOf, settleAttempt, takeFromInbox } from '../../libs/shared/store/deliveries.ts';
 import { reconcileMachine, registerMachine } from '../../libs/shared/store/machines.ts';
 import { admitStart, claimStart, confirmStart } from '../../libs/shared/store/starts.ts';
 import { listFrom, Store } from '../../libs/shared/store/store.ts';
@@ -69,7 +69,7 @@ class Play {
   }
 
   async receipt(attempt, outcome) {
-    const recorded = attempt && (await settleWake(this.store, nameOf(attempt), { outcome }));
+    const recorded = attempt && (await settleAttempt(this.store, nameOf(attempt), { outcome }));
     if (recorded) attempt.outcome = outcome;
     if (recorded && ['steered', 'follow_up'].includes(outcome)) {
       this.linesReceipted += attempt.sealed?.match(/\w/g)?.length ?? 0;
@@ -96,7 +96,7 @@ class Play {
       const key = `wakeful:watch:${this.id}`;
       await this.redis.set(key, (await this.redis.get(key)).replace(/"retryAt":[\d.e+]+/, '"retryAt":0'));
 
-      await claimWake(this.store, { watchId: this.id, attemptId: randomId(), ...PATIENT });
+      await claimAttempt(this.store, { carrierId: this.id, attemptId: randomId(), ...PATIENT });
       const { attempt } = await takeFromInbox(this.store, { conversation: this.conversation, ...PATIENT });
       if (attempt) this.attempts.push(attempt);
     },

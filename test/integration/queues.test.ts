@@ -74,7 +74,7 @@ describe('Bull Board', () => {
     const shown = async (query) => (await asOperator('GET', `/api/queues${query}`)).body.queues;
 
     const names = (await shown('')).map(({ name }) => name);
-    expect(names.slice(0, 2)).toEqual(['doorbell', 'starts-local']);
+    expect(names.slice(0, 3)).toEqual(['doorbell', 'ticks', 'starts-local']);
     expect(names).not.toContain(id);
 
     const queue = (await shown(`?activeQueue=${id}`)).find(({ name }) => name === id);

@@ -75,8 +75,9 @@ test('every record and state file carries its format', async () => {
   const records = stored.map(([, value]) => value?.data ?? value).filter((value) => /^\{/.test(value));
   const files = Object.entries(dumpFolder(service.place.home)).filter(([path]) => path.endsWith('.json'));
 
-  // The store's mark, a machine, a conversation, a watch and a batch. The service, Redis, the ledger and its entry.
-  expect([records.length, files.length]).toEqual([5, 4]);
+  // The store's mark, a machine, a conversation, its monitors' sources, a watch and a batch.
+  // The service, Redis, the ledger and its entry.
+  expect([records.length, files.length]).toEqual([6, 4]);
   for (const json of [...records, ...files.map(([path]) => readFileSync(path, 'utf8'))]) {
     expect(JSON.parse(json).format).toBe(1);
   }

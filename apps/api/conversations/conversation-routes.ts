@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import {
+  type Conversation,
   conversationId,
   conversationSchema,
   type OpenedConversation,
@@ -7,6 +8,7 @@ import {
   settingsSchema,
 } from '../../../libs/shared/contract/conversations.ts';
 import { pageOf, pageQuery } from '../../../libs/shared/contract/fields.ts';
+import { conversationOf } from '../../../libs/shared/conversations/conversation-of.ts';
 import { webhookProblem } from '../../../libs/shared/net/addresses.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
 import {
@@ -20,14 +22,19 @@ import { pageFrom } from '../../../libs/shared/store/store.ts';
 import { ApiError } from '../http/api-error.ts';
 import type { Role } from '../http/authenticate.ts';
 import type { Routes } from '../http/routes.ts';
-import { changeOf, conversationOf } from './settings.ts';
+import type { Topics } from '../topics.ts';
+import { awaitMonitors } from './await-monitors.ts';
+import { existing } from './scope.ts';
+import { changeOf } from './settings.ts';
 
 const ONE = { path: '/v1/conversations/{id}', params: z.object({ id: conversationId }) };
 
-export function addConversationRoutes(routes: Routes, backend: Backend): void {
-  const { config, keyring, settingsSeal, store } = backend;
-  const show = (record: ConversationRecord, role: Role) =>
-    conversationOf(record, role === 'host' ? settingsSeal : undefined);
+export function addConversationRoutes(routes: Routes, backend: Backend, topics: Topics): void {
+  const { config, keyring, durableSeal, store } = backend;
+  const show = (record: ConversationRecord, role: Role): Conversation => {
+    const whole = conversationOf(record, durableSeal);
+    return role === 'host' ? whole : { ...whole, context: undefined, delivery: { type: whole.delivery.type } };
+  };
 
   routes.add(
     {
@@ -45,13 +52,15 @@ export function addConversationRoutes(routes: Routes, backend: Backend): void {
         delivery?.type === 'webhook' && webhookProblem(delivery.url, config.delivery.allowedWebhookOrigins);
       if (problem) throw new ApiError('invalid_request', `"delivery.url" ${problem}.`);
 
-      const result = await putConversation(store, changeOf(id, body, settingsSeal));
+      const result = await putConversation(store, changeOf(id, body, durableSeal));
       if ('machineFixed' in result) {
         throw new ApiError(
           'machine_fixed',
           `It has live watches on machine "${result.machineFixed}". Stop them first.`,
         );
       }
+
+      await awaitMonitors(backend, topics, result.conversation);
 
       const { uid, state, webhook } = result.conversation;
       const token = keyring.token({ role: 'conversation', uid });
@@ -98,9 +107,4 @@ export function addConversationRoutes(routes: Routes, backend: Backend): void {
     },
     async (c, { caller, params }) => c.json(show(existing(await deleteConversation(store, params.id)), caller.role)),
   );
-}
-
-export function existing(record: ConversationRecord | undefined): ConversationRecord {
-  if (record) return record;
-  throw new ApiError('conversation_not_found', 'There is no such conversation. List them with GET /v1/conversations.');
 }

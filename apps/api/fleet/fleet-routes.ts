@@ -4,6 +4,7 @@ import { machineSchema, statusSchema } from '../../../libs/shared/contract/machi
 import type { Backend } from '../../../libs/shared/store/backend.ts';
 import { readFleet } from '../../../libs/shared/store/machines.ts';
 import { explain } from '../http/api-error.ts';
+import { pageOfList } from '../http/page-of-list.ts';
 import type { Routes } from '../http/routes.ts';
 import { machinesOf, statusOf } from './health.ts';
 
@@ -61,11 +62,6 @@ export function addFleetRoutes(routes: Routes, { store, log }: Backend): void {
       query: z.strictObject(pageQuery),
       responses: { 200: { description: 'One page.', schema: pageOf(machineSchema) } },
     },
-    async (c, { query }) => {
-      const machines = machinesOf(await readFleet(store));
-      const start = Number(query.cursor ?? 0);
-      const end = start + query.limit;
-      return c.json({ items: machines.slice(start, end), nextCursor: end < machines.length ? String(end) : null });
-    },
+    async (c, { query }) => c.json(pageOfList(machinesOf(await readFleet(store)), query)),
   );
 }

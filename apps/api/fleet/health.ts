@@ -3,8 +3,8 @@ import type { Fleet } from '../../../libs/shared/store/machines.ts';
 import { listFrom } from '../../../libs/shared/store/store.ts';
 import { isoTime } from '../../../libs/shared/time/iso-time.ts';
 
-// A wake worker sweeps five times a second.
-const WAKE_WORKER_SILENCE_MS = 3_000;
+// A worker sweeps five times a second.
+const WORKER_SILENCE_MS = 3_000;
 
 export function machinesOf({ now, machines }: Fleet): Machine[] {
   return listFrom(machines).map(({ machine, activeWatches }) => {
@@ -28,7 +28,13 @@ export function statusOf(fleet: Fleet | Error): Status {
     const unknown = { ok: false, detail: 'not known without Redis' };
     return {
       ready: false,
-      parts: { api, redis: { ok: false, detail: fleet.message }, watcher: unknown, wake: unknown },
+      parts: {
+        api,
+        redis: { ok: false, detail: fleet.message },
+        watcher: unknown,
+        wake: unknown,
+        treeMonitor: unknown,
+      },
     };
   }
 
@@ -36,8 +42,15 @@ export function statusOf(fleet: Fleet | Error): Status {
   const load = live.map(({ name, activeWatches, maxActive }) => `${name} has ${activeWatches} of ${maxActive} watches`);
   const watcher = { ok: live.length > 0, detail: load.join('; ') || 'none is live: start `wakeful run watcher`' };
 
-  const isSweeping = fleet.now - (fleet.wakeWorkerSeenAt ?? 0) < WAKE_WORKER_SILENCE_MS;
-  const wake = { ok: isSweeping, detail: isSweeping ? 'delivering' : 'none is live: start `wakeful run wake`' };
+  const worker = (role: string, seenAt = 0): Status['parts']['wake'] => {
+    const ok = fleet.now - seenAt < WORKER_SILENCE_MS;
+    return { ok, detail: ok ? 'working' : `none is live: start \`wakeful run ${role}\`` };
+  };
+  const wake = worker('wake', fleet.wakeWorkerSeenAt);
+  const looker = worker('tree-monitor', fleet.treeMonitorWorkerSeenAt);
+  const treeMonitor =
+    looker.ok || fleet.scheduledMonitors > 0 ? looker : { ok: true, detail: 'none is live, or needed' };
 
-  return { ready: watcher.ok && wake.ok, parts: { api, redis: { ok: true, detail: 'answering' }, watcher, wake } };
+  const parts = { api, redis: { ok: true, detail: 'answering' }, watcher, wake, treeMonitor };
+  return { ready: Object.values(parts).every(({ ok }) => ok), parts };
 }

@@ -6,7 +6,7 @@ import type { Queue } from 'bullmq';
 import { type Context, Hono } from 'hono';
 import { auth as basicCredentials } from 'hono/utils/basic-auth';
 import { isWatchId } from '../../../libs/shared/crypto/ids.ts';
-import { DOORBELL, startsQueue, viewQueue } from '../../../libs/shared/redis/queues.ts';
+import { DOORBELL, startsQueue, TICKS, viewQueue } from '../../../libs/shared/redis/queues.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
 import { readFleet } from '../../../libs/shared/store/machines.ts';
 import { listFrom } from '../../../libs/shared/store/store.ts';
@@ -50,6 +50,7 @@ async function queuesToShow(c: Context, { store }: Backend): Promise<string[]> {
 
   return [
     DOORBELL,
+    TICKS,
     ...listFrom(fleet.machines).map(({ machine }) => startsQueue(machine.name)),
     ...new Set([...unsettled.map(({ id }) => id), ...(named ? [named] : [])]),
   ];

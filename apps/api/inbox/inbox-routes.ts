@@ -8,7 +8,7 @@ import {
   receiptSchema,
 } from '../../../libs/shared/contract/deliveries.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
-import { type InboxFilter, nameOf, settleWake, takeFromInbox } from '../../../libs/shared/store/deliveries.ts';
+import { type InboxFilter, nameOf, settleAttempt, takeFromInbox } from '../../../libs/shared/store/deliveries.ts';
 import { openDelivery } from '../../../libs/shared/wakes/open-delivery.ts';
 import { ApiError, conversationEnded } from '../http/api-error.ts';
 import type { Routes } from '../http/routes.ts';
@@ -65,7 +65,7 @@ export function addInboxRoutes(routes: Routes, backend: Backend, topics: Topics)
         throw new ApiError('delivery_not_found', 'This conversation was sent no such key. Use the delivery\'s "key".');
       }
 
-      const recorded = await settleWake(backend.store, { conversation: uid, attemptId }, body);
+      const recorded = await settleAttempt(backend.store, { conversation: uid, attemptId }, body);
       return c.json({ recorded } satisfies ReceiptResult);
     },
   );
@@ -87,7 +87,7 @@ async function take(
     if (!attempt) return undefined;
 
     // No byte of it has been written, so it was provably not taken.
-    if (pollerLeft.aborted) return settleWake(store, nameOf(attempt), { outcome: 'busy' }).then(() => undefined);
+    if (pollerLeft.aborted) return settleAttempt(store, nameOf(attempt), { outcome: 'busy' }).then(() => undefined);
 
     const delivery = await openDelivery(backend, attempt);
     if (delivery) return delivery;

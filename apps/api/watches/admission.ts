@@ -6,6 +6,13 @@ import type { Policy, Problem } from '../../../libs/shared/store/records.ts';
 
 /** Why a conversation is not offered the watch tools, which come as a pair or not at all. */
 export function toolsWithdrawn(config: Config, conversation: Conversation): Problem | undefined {
+  if (conversation.state === 'terminated') {
+    return {
+      code: 'conversation_terminated',
+      message: 'A tree monitor has terminated the conversation. Stop working.',
+    };
+  }
+
   const disabled = (['processJobs', 'monitors'] as const).find((block) => !config[block].enabled);
   if (disabled) {
     return { code: 'monitor_disabled', message: `Watches are off. Set ${disabled}.enabled in the service's config.` };

@@ -1,6 +1,6 @@
 import type { StartReceipt, Watch } from '../../../libs/shared/contract/watches.ts';
 import type { WatchRecord } from '../../../libs/shared/store/records.ts';
-import { isoTime } from '../../../libs/shared/time/iso-time.ts';
+import { isoTime, isoTimeOrNull } from '../../../libs/shared/time/iso-time.ts';
 
 /** Names each field that is shown, so that nothing added to the record later is shown by accident. */
 export function projectionOf(record: WatchRecord): Watch {
@@ -15,7 +15,7 @@ export function projectionOf(record: WatchRecord): Watch {
     state: record.state,
     startedAt: isoTime(record.startedAt),
     expiresAt: isoTime(record.startedAt + policy.runtimeMs),
-    endedAt: record.endedAt === undefined ? null : isoTime(record.endedAt),
+    endedAt: isoTimeOrNull(record.endedAt),
     persistent: policy.persistent,
     maxRuntimeMs: policy.persistent ? 0 : policy.runtimeMs,
     wakeOn: policy.wakeOn,

@@ -1,13 +1,13 @@
 import type { CheckedStartRequest, StartReceipt } from '../../../libs/shared/contract/watches.ts';
+import { conversationOf } from '../../../libs/shared/conversations/conversation-of.ts';
 import { newWatchId } from '../../../libs/shared/crypto/ids.ts';
 import { places } from '../../../libs/shared/crypto/places.ts';
-import { secretsToHide } from '../../../libs/shared/redaction/environment-secrets.ts';
+import { secretsToHide } from '../../../libs/shared/redaction/secrets-to-hide.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
 import type { Visit } from '../../../libs/shared/store/conversations.ts';
 import { type Admission, admitStart, checkStart } from '../../../libs/shared/store/starts.ts';
 import { isOutage } from '../../../libs/shared/store/store.ts';
 import { pause } from '../../../libs/shared/time/repeat.ts';
-import { conversationOf } from '../conversations/settings.ts';
 import { ApiError } from '../http/api-error.ts';
 import type { Topics } from '../topics.ts';
 import { grant, startRefusal } from './admission.ts';
@@ -59,17 +59,17 @@ export async function startWatch(backend: Backend, topics: Topics, start: Start)
   return watchId === admission.id && receipt.state === 'exited' ? { ...receipt, state: 'running' } : receipt;
 }
 
-function admissionOf({ config, keyring, textSeal, ownSecrets }: Backend, start: Start): Admission {
+function admissionOf({ config, keyring, textSeal, durableSeal, ownSecrets }: Backend, start: Start): Admission {
   const { visit, request, idempotencyKey } = start;
   const { origin, env, ...toolArguments } = request;
-  const conversation = conversationOf(visit.conversation);
+  const conversation = conversationOf(visit.conversation, durableSeal);
 
   const id = newWatchId();
   const policy = grant(config.monitors, request);
   const startBy = visit.now + config.machine.startTimeoutMs;
   const { command, workdir } = request;
   const order = { command, workdir, workspace: conversation.workspace ?? undefined, env, policy, startBy };
-  const secrets = secretsToHide(ownSecrets, env);
+  const secrets = secretsToHide({ config, ownSecrets }, env);
 
   return {
     id,

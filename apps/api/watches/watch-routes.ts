@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { conversationId } from '../../../libs/shared/contract/conversations.ts';
 import { pageOf, pageQuery, text } from '../../../libs/shared/contract/fields.ts';
 import { type ToolList, toolListSchema, WATCH_TOOLS } from '../../../libs/shared/contract/tools.ts';
 import {
@@ -9,13 +8,12 @@ import {
   stopReceiptSchema,
   watchSchema,
 } from '../../../libs/shared/contract/watches.ts';
+import { conversationOf } from '../../../libs/shared/conversations/conversation-of.ts';
 import { isWatchId } from '../../../libs/shared/crypto/ids.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
-import { getConversation } from '../../../libs/shared/store/conversations.ts';
 import { pageFrom } from '../../../libs/shared/store/store.ts';
 import { getWatch, listWatches, type Scope, stopWatch } from '../../../libs/shared/store/watches.ts';
-import { existing } from '../conversations/conversation-routes.ts';
-import { conversationOf } from '../conversations/settings.ts';
+import { conversationInScope, scopeQuery } from '../conversations/scope.ts';
 import { ApiError } from '../http/api-error.ts';
 import type { Caller } from '../http/authenticate.ts';
 import type { Routes } from '../http/routes.ts';
@@ -28,7 +26,6 @@ import { startWatch } from './start-watch.ts';
 const RELEASE_WAIT = { withinMs: 3_000, recheckMs: 500 };
 
 const ONE = { path: '/v1/watches/{id}', params: z.object({ id: z.string() }) };
-const scopeQuery = { conversation: conversationId.optional().describe('For operators: only this conversation.') };
 
 export function addWatchRoutes(routes: Routes, backend: Backend, topics: Topics): void {
   const { config, store } = backend;
@@ -43,7 +40,7 @@ export function addWatchRoutes(routes: Routes, backend: Backend, topics: Topics)
       responses: { 200: { description: 'Both tools, or none and the reason.', schema: toolListSchema } },
     },
     (c, { caller }) => {
-      const withdrawn = toolsWithdrawn(config, conversationOf(caller.conversation));
+      const withdrawn = toolsWithdrawn(config, conversationOf(caller.conversation, backend.durableSeal));
       return c.json({ items: withdrawn ? [] : WATCH_TOOLS, unavailableReason: withdrawn?.message } satisfies ToolList);
     },
   );
@@ -130,14 +127,8 @@ export function addWatchRoutes(routes: Routes, backend: Backend, topics: Topics)
 }
 
 /** A conversation sees its own watches. An operator sees those of the conversation that they name, or all. */
-async function scopeOf({ store }: Backend, caller: Caller, named: string | undefined): Promise<Scope> {
-  if (caller.role === 'conversation') {
-    if (named === undefined || named === caller.conversation.id) return { conversation: caller.conversation.uid };
-    throw new ApiError('forbidden', 'A conversation\'s token reaches only its own watches. Leave out "conversation".');
-  }
-  if (named === undefined) return {};
-
-  return { conversation: existing(await getConversation(store, named)).uid };
+async function scopeOf(backend: Backend, caller: Caller, named: string | undefined): Promise<Scope> {
+  return { conversation: (await conversationInScope(backend, caller, named))?.uid };
 }
 
 function noSuchWatch(): ApiError {

@@ -1,47 +1,108 @@
-import { OperatorClient, type Watch } from '../../../libs/client/index.ts';
+import { type Monitor, OperatorClient, type Page, type Watch } from '../../../libs/client/index.ts';
+import { Failure } from '../../../libs/shared/errors/failure.ts';
 import { findHome } from '../../../libs/shared/home/home.ts';
 import { access, findTarget, ownToken } from '../service/locate.ts';
-import { type Format, print, table } from '../terminal/print.ts';
+import { detailsOf, treeMonitorTable, watchTable } from '../terminal/monitor-tables.ts';
+import { type Format, print } from '../terminal/print.ts';
 
 const TIMEOUT_MS = 10_000;
 const PAGE_SIZE = 1_000;
 
-export async function listMonitors(flags: Format & { conversation?: string }): Promise<void> {
-  const client = connect();
+export interface MonitorFlags extends Format {
+  conversation?: string;
+  quiet?: boolean;
+}
 
-  const items: Watch[] = [];
+export async function listMonitors(flags: MonitorFlags): Promise<void> {
+  const client = connect();
+  const { conversation } = flags;
+  const [watches, treeMonitors] = await Promise.all([
+    everyItem<Watch>((page) => client.listWatches({ conversation, ...page })),
+    conversation === undefined ? everyTreeMonitor(client) : treeMonitorsOf(client, conversation),
+  ]);
+
+  const tables = [watches.length > 0 && watchTable(watches), treeMonitors.length > 0 && treeMonitorTable(treeMonitors)];
+  const text =
+    tables.filter(Boolean).join('\n\n') || "No watches or tree monitors. Try: wakeful watch 'sleep 5; echo done'";
+  print(flags, { items: [...watches, ...treeMonitors], nextCursor: null }, text);
+}
+
+export async function getMonitor(idOrName: string, flags: MonitorFlags): Promise<void> {
+  const client = connect();
+  const found = isWatch(idOrName)
+    ? await client.getWatch(idOrName)
+    : await client.monitors(await conversationFor(client, idOrName, flags)).get(idOrName);
+  print(flags, found, detailsOf(found));
+}
+
+export async function cancelMonitor(idOrName: string, flags: MonitorFlags): Promise<void> {
+  if (!isWatch(idOrName)) return steerMonitor('delete', idOrName, flags);
+
+  const receipt = await connect().stopWatch(idOrName, { quiet: flags.quiet });
+  print(
+    flags,
+    receipt,
+    receipt.stopped ? `Cancelled ${idOrName}.` : `${idOrName} had already ended: ${receipt.state}.`,
+  );
+}
+
+export async function steerMonitor(
+  verb: 'pause' | 'resume' | 'delete',
+  name: string,
+  flags: MonitorFlags,
+): Promise<void> {
+  if (isWatch(name)) throw new Failure('Only a tree monitor can be paused or resumed. A watch can be cancelled.');
+
+  const client = connect();
+  const conversation = await conversationFor(client, name, flags);
+  const monitor = await client.monitors(conversation)[verb](name);
+  print(flags, monitor, `${name} is ${monitor.state} in ${conversation ?? 'every conversation'}.`);
+}
+
+/** No tree monitor's name holds an underscore. */
+function isWatch(idOrName: string): boolean {
+  return idOrName.startsWith('mon_');
+}
+
+/** The one that is named; else none, for a monitor of every conversation; else the only one that has this monitor. */
+async function conversationFor(client: OperatorClient, name: string, flags: MonitorFlags): Promise<string | undefined> {
+  if (flags.conversation !== undefined) return flags.conversation;
+
+  const owners = (await everyTreeMonitor(client))
+    .filter((monitor) => monitor.name === name)
+    .map((one) => one.conversationId);
+  if (owners.length > 1 && !owners.includes(null)) {
+    throw new Failure(`${owners.length} conversations have ${name}. Choose one with --conversation.`);
+  }
+  return owners[0] ?? undefined;
+}
+
+/** Those for every conversation, and then each conversation's own, for all that have not ended. */
+async function everyTreeMonitor(client: OperatorClient): Promise<Monitor[]> {
+  const conversations = await everyItem((page) => client.listConversations(page));
+
+  const monitors = await treeMonitorsOf(client);
+  for (const { id, state, treeMonitors } of conversations) {
+    if (state !== 'ended' && treeMonitors) monitors.push(...(await treeMonitorsOf(client, id)));
+  }
+  return monitors;
+}
+
+function treeMonitorsOf(client: OperatorClient, conversation?: string): Promise<Monitor[]> {
+  return everyItem((page) => client.monitors(conversation).list(page));
+}
+
+async function everyItem<Item>(
+  list: (page: { limit: number; cursor?: string }) => Promise<Page<Item>>,
+): Promise<Item[]> {
+  const items: Item[] = [];
   let cursor: string | undefined;
   do {
-    const page = await client.listWatches({ conversation: flags.conversation, limit: PAGE_SIZE, cursor });
+    const page = await list({ limit: PAGE_SIZE, cursor });
     items.push(...page.items);
     cursor = page.nextCursor ?? undefined;
   } while (cursor);
-
-  const heading = ['ID', 'STATE', 'STARTED', 'LINES', 'DROPPED', 'CONVERSATION', 'DESCRIPTION'];
-  const rows = items.map(({ monitorId, state, startedAt, counters, conversationId, description }) => [
-    monitorId,
-    state,
-    startedAt.replace(/\.\d+/, ''),
-    counters.linesObserved,
-    counters.droppedLines,
-    conversationId,
-    description,
-  ]);
-  const text = items.length > 0 ? table([heading, ...rows]) : "No watches. Try: wakeful watch 'sleep 5; echo done'";
-  print(flags, { items, nextCursor: null }, text);
-}
-
-export async function getMonitor(id: string, format: Format): Promise<void> {
-  const watch = await connect().getWatch(id);
-
-  const { counters, error, ...fields } = watch;
-  const shown = { ...fields, error: error && `${error.code}: ${error.message}`, ...counters };
-  print(format, watch, table(Object.entries(shown).map(([name, value]) => [name, String(value ?? '-')])));
-}
-
-export async function cancelMonitor(id: string, flags: Format & { quiet?: boolean }): Promise<void> {
-  const receipt = await connect().stopWatch(id, { quiet: flags.quiet });
-  print(flags, receipt, receipt.stopped ? `Cancelled ${id}.` : `${id} had already ended: ${receipt.state}.`);
+  return items;
 }
 
 function connect(): OperatorClient {

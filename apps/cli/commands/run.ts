@@ -7,6 +7,7 @@ import { createLogger } from '../../../libs/shared/logging/logger.ts';
 import { outsideRedis } from '../../../libs/shared/redis/connect.ts';
 import { openBackend } from '../../../libs/shared/store/backend.ts';
 import { startApi } from '../../api/start-api.ts';
+import { startTreeMonitorWorker } from '../../tree-monitor-worker/start-tree-monitor-worker.ts';
 import { startWakeWorker } from '../../wake-worker/start-wake-worker.ts';
 import { ProcessKeeper } from '../../watcher-worker/processes/process-keeper.ts';
 import { startWatcher } from '../../watcher-worker/start-watcher.ts';
@@ -15,7 +16,7 @@ import { configFrom, type ServiceFlags } from '../service/settings.ts';
 import { serveWorkerHealth } from '../service/worker-health.ts';
 import { type Format, print } from '../terminal/print.ts';
 
-export type FleetRole = 'api' | 'watcher' | 'wake';
+export type FleetRole = 'api' | 'watcher' | 'wake' | 'tree-monitor';
 
 /** Runs one role of a fleet. */
 export async function run(role: FleetRole, flags: ServiceFlags & Format): Promise<void> {
@@ -42,6 +43,7 @@ export async function run(role: FleetRole, flags: ServiceFlags & Format): Promis
     if (server) defer(() => server.stop());
 
     if (role === 'wake') defer(startWakeWorker(backend).stop);
+    if (role === 'tree-monitor') defer((await startTreeMonitorWorker(backend)).stop);
     if (keeper) defer((await startWatcher(backend, { machine, keeper, onFatal: stop })).stop);
 
     const url = server ? server.url : undefined;

@@ -87,7 +87,7 @@ async function converse(session: Session): Promise<number> {
   const workspace = target.isLocal ? process.cwd() : undefined;
   const env = target.isLocal ? (process.env as Record<string, string>) : undefined;
 
-  const settings = { channel: 'cli', leaseMs: LEASE_MS, machine: flags.machine, workspace };
+  const settings = { channel: 'cli', treeMonitors: false, leaseMs: LEASE_MS, machine: flags.machine, workspace };
   const { id, token } = await host.openConversation(`cli-${randomId()}`, settings);
   try {
     const client = new ConversationClient({ url: target.url, token });

@@ -9,6 +9,7 @@ import { readFleet } from '../../../libs/shared/store/machines.ts';
 import { listFrom } from '../../../libs/shared/store/store.ts';
 import { pollUntil } from '../../../libs/shared/time/repeat.ts';
 import { startApi } from '../../api/start-api.ts';
+import { startTreeMonitorWorker } from '../../tree-monitor-worker/start-tree-monitor-worker.ts';
 import { startWakeWorker } from '../../wake-worker/start-wake-worker.ts';
 import { ProcessKeeper } from '../../watcher-worker/processes/process-keeper.ts';
 import { startWatcher } from '../../watcher-worker/start-watcher.ts';
@@ -53,6 +54,9 @@ export async function startAllRoles(setting: Setting): Promise<string> {
     await watcher.stop();
     await pollUntil(DRAIN_MS, () => hasNothingToDeliver(backend, machine));
   });
+
+  const treeMonitorWorker = await startTreeMonitorWorker(backend);
+  lifetime.defer(() => treeMonitorWorker.stop());
 
   return api.url;
 }

@@ -22,7 +22,7 @@ export async function followWatch(following: Following): Promise<Ending> {
 
   for (;;) {
     const delivery = await patiently(() => client.takeDelivery({ waitMs: POLL_MS, signal }));
-    if (delivery) {
+    if (delivery?.kind === 'wake') {
       showWake(following, delivery);
       await patiently(() => client.sendReceipt(delivery.key, { outcome: 'follow_up' }, { signal }));
       if (delivery.body.terminal) return delivery.body;

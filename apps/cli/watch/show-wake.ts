@@ -7,7 +7,7 @@ const TIMED_OUT = 124;
 
 export type Ending = Pick<Wake, 'state' | 'exitCode' | 'signal' | 'error'>;
 
-export function showWake(format: Format, delivery: Delivery): void {
+export function showWake(format: Format, delivery: Extract<Delivery, { kind: 'wake' }>): void {
   const { seq, events, droppedSinceLastWake: dropped, terminal, stderrTail, countsIncomplete } = delivery.body;
   const gap = countsIncomplete ? 'an unknown number of lines lost' : `${dropped} dropped`;
   const lines = [...(dropped > 0 || countsIncomplete ? [`(${gap})`] : []), ...events];

@@ -36,3 +36,7 @@ export function commandEnvironment(base: Environment, watchId: string, secrets: 
 
   return { ...Object.fromEntries(kept), [WATCH_VARIABLE]: watchId };
 }
+
+export function without(env: Environment, names: string[]): Environment {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !names.includes(name)));
+}

@@ -1,16 +1,17 @@
 import { resolve } from 'node:path';
+import { providerKeyNames } from '../../../libs/shared/config/providers.ts';
 import { places, type StartOrder } from '../../../libs/shared/crypto/places.ts';
 import { errorCode, errorMessage } from '../../../libs/shared/errors/system-error.ts';
 import { FORMAT } from '../../../libs/shared/format.ts';
-import { secretsToHide } from '../../../libs/shared/redaction/environment-secrets.ts';
+import { secretsToHide } from '../../../libs/shared/redaction/secrets-to-hide.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
 import type { Holding } from '../../../libs/shared/store/machines.ts';
 import type { Problem } from '../../../libs/shared/store/records.ts';
 import { logStoreError, persistently } from '../../../libs/shared/store/retry.ts';
-import type { RunSignal } from '../../../libs/shared/store/signals.ts';
+import type { WatchSignal } from '../../../libs/shared/store/signals.ts';
 import { claimStart, failStart, type StartJob } from '../../../libs/shared/store/starts.ts';
 import { reportAccounts } from '../../../libs/shared/store/watches.ts';
-import { commandEnvironment } from '../processes/environment.ts';
+import { commandEnvironment, without } from '../processes/environment.ts';
 import type { ProcessKeeper } from '../processes/process-keeper.ts';
 import type { Shell } from '../processes/spawn-shell.ts';
 import { workdirProblem } from '../processes/workdir.ts';
@@ -78,7 +79,7 @@ export class MachineWatches {
     await prepared;
   }
 
-  signal(signal: RunSignal): void {
+  signal(signal: WatchSignal): void {
     const watch = this.#held.get(signal.id);
     if (signal.type === 'stop') watch?.stop(CANCELLED);
     if (signal.type === 'settled') watch?.settle(signal);
@@ -129,7 +130,7 @@ export class MachineWatches {
       if (problem) return this.#refuse(id, problem);
 
       const secrets = { values: backend.ownSecrets, redisUrl: process.env.REDIS_URL || undefined };
-      const env = commandEnvironment(order.env ?? process.env, id, secrets);
+      const env = commandEnvironment(order.env ?? without(process.env, providerKeyNames(backend.config)), id, secrets);
       return await keeper.prepare(id, { command: order.command, cwd, env });
     } catch (error) {
       backend.log.error({ err: error, monitorId: id }, 'Could not start a command');
@@ -139,7 +140,7 @@ export class MachineWatches {
 
   #run(id: string, order: StartOrder, watch: RunningWatch, shell: Shell): Promise<void> {
     const { backend, keeper } = this.#options;
-    const secrets = secretsToHide(backend.ownSecrets, order.env);
+    const secrets = secretsToHide(backend, order.env);
 
     backend.log.info({ monitorId: id }, 'Watch started');
     return watch.run(shell, secrets, ({ gone }, { state, exitCode, signal }) => {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { sandboxSchema } from '../contract/conversations.ts';
 import { machineName } from '../contract/fields.ts';
+import { mcpServers, providers, treeMonitors } from './tree-monitor-schema.ts';
 
 const KIB = 1_024;
 const MIB = 1_024 * KIB;
@@ -69,6 +70,9 @@ export const configSchema = z
       .strictObject({ enabled: z.boolean().default(true).describe('False withdraws the watch tools.') })
       .prefault({}),
     monitors: monitors.prefault({}),
+    monitor: treeMonitors.prefault({}),
+    providers: providers.default({}),
+    mcpServers: mcpServers.default({}),
     delivery: delivery.prefault({}),
     server: server.prefault({}),
     machine: machine.prefault({}),

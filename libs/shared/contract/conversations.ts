@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { absolutePath, machineName, openSet, text, time } from './fields.ts';
+import { exceptionValue } from './monitors.ts';
 
 const YEAR_MS = 365 * 86_400_000;
 
@@ -28,7 +29,8 @@ export const settingsSchema = z
     leaseMs: z.int().min(100).max(YEAR_MS).describe('It ends after this long unused. Default: a day.'),
     machine: machineName.describe('Where its commands run. Default: the only live machine.'),
     workspace: absolutePath.describe("The default workdir. Default: the watcher's folder."),
-    trustWorkspace: z.boolean(),
+    trustWorkspace: z.boolean().describe("False skips the workspace's monitor files."),
+    treeMonitors: z.boolean().describe('False for a host with no agent: no tree monitor runs. Default: true.'),
     delivery: deliveryTarget,
     tools: z.strictObject({ allowed: names.optional(), disallowed: names.optional() }),
     context: z.strictObject({
@@ -38,12 +40,23 @@ export const settingsSchema = z
       model: z.string().optional(),
     }),
     capabilities: names,
-    sandbox: sandboxSchema,
+    sandbox: sandboxSchema.nullable().describe('Null takes it away.'),
   })
   .partial()
   .meta({ id: 'ConversationSettings' });
 
-const conversationState = openSet(['open', 'ended']);
+const conversationState = openSet(['open', 'terminated', 'ended']);
+
+const resultSchema = z
+  .object({
+    monitor: z.string(),
+    name: z.string().describe("The exception's name."),
+    message: z.string(),
+    exception: exceptionValue,
+  })
+  .meta({ id: 'TerminationResult' });
+
+export const standingSchema = z.object({ state: conversationState, result: resultSchema.optional() });
 
 export const openedSchema = z
   .object({ id: z.string(), state: conversationState, token: z.string(), webhookSecret: z.string().optional() })
@@ -52,7 +65,7 @@ export const openedSchema = z
 export const conversationSchema = z
   .object({
     id: z.string(),
-    state: conversationState,
+    ...standingSchema.shape,
     openedAt: time,
     endedAt: time.nullable(),
     endReason: openSet(['deleted', 'lease_expired', 'gone']).nullable(),
@@ -62,6 +75,7 @@ export const conversationSchema = z
     machine: z.string().nullable(),
     workspace: z.string().nullable(),
     trustWorkspace: z.boolean(),
+    treeMonitors: z.boolean(),
     delivery: z.object({
       type: openSet(['inbox', 'webhook']),
       url: z.string().optional().describe('Not shown to operators.'),
@@ -74,5 +88,7 @@ export const conversationSchema = z
   .meta({ id: 'Conversation' });
 
 export type ConversationSettings = z.output<typeof settingsSchema>;
+export type TerminationResult = z.output<typeof resultSchema>;
+export type Standing = z.output<typeof standingSchema>;
 export type OpenedConversation = z.output<typeof openedSchema>;
 export type Conversation = z.output<typeof conversationSchema>;

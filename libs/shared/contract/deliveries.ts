@@ -1,8 +1,10 @@
 import { z } from 'zod';
-import { count, openSet, problemSchema, text, time } from './fields.ts';
+import { count, problemSchema, text, time } from './fields.ts';
+import { exceptionValue } from './monitors.ts';
 import { countsIncomplete, watchState } from './watches.ts';
 
-const KINDS = ['wake', 'inject', 'interrupt', 'terminate'] as const;
+const DIRECTIVE_KINDS = ['inject', 'interrupt', 'terminate'] as const;
+const KINDS = ['wake', ...DIRECTIVE_KINDS];
 const MAX_WAIT_MS = 300_000;
 
 const wakeSchema = z
@@ -25,18 +27,30 @@ const wakeSchema = z
   })
   .meta({ id: 'Wake' });
 
-export const deliverySchema = z
+const directiveSchema = z
   .object({
-    key: z.string(),
-    kind: openSet(['wake']),
-    conversationId: z.string(),
-    agentId: z.string(),
-    chainDepth: count.describe('The chain depth of the turn that takes it.'),
-    receiptBy: time,
-    text: z.string().describe('Ready to hand to the model.'),
-    body: wakeSchema,
+    monitor: z.string(),
+    message: z.string(),
+    priority: z.enum(['normal', 'high']),
+    exception: exceptionValue.nullable(),
   })
-  .meta({ id: 'Delivery' });
+  .meta({ id: 'Directive' });
+
+const envelope = {
+  key: z.string(),
+  conversationId: z.string(),
+  agentId: z.string(),
+  chainDepth: count.describe('The least chain depth of the turn that takes it. 0 for a directive.'),
+  receiptBy: time,
+  text: z.string().describe('Ready to hand to the model.'),
+};
+
+export const deliverySchema = z
+  .union([
+    z.object({ ...envelope, kind: z.literal('wake'), body: wakeSchema }),
+    z.object({ ...envelope, kind: z.enum(DIRECTIVE_KINDS), body: directiveSchema }),
+  ])
+  .meta({ id: 'Delivery', description: 'Later releases may add kinds.' });
 
 export const receiptSchema = z
   .strictObject({
@@ -53,7 +67,7 @@ export const inboxQuerySchema = z.strictObject({
   waitMs: z.coerce.number().int().min(0).max(MAX_WAIT_MS).default(0).describe('How long to wait for a delivery.'),
   kinds: z
     .string()
-    .refine((list) => list.split(',').every((kind) => KINDS.some((known) => known === kind)), {
+    .refine((list) => list.split(',').every((kind) => KINDS.includes(kind)), {
       error: `must be a comma-separated list of ${KINDS.join(', ')}`,
     })
     .optional()
@@ -62,6 +76,8 @@ export const inboxQuerySchema = z.strictObject({
 });
 
 export type Wake = z.output<typeof wakeSchema>;
+export type Directive = z.output<typeof directiveSchema>;
+export type DirectiveKind = (typeof DIRECTIVE_KINDS)[number];
 export type Delivery = z.output<typeof deliverySchema>;
 export type Receipt = z.output<typeof receiptSchema>;
 export type Outcome = Receipt['outcome'];

@@ -14,7 +14,10 @@ export const machineSchema = z
 const part = z.object({ ok: z.boolean(), detail: z.string() });
 
 export const statusSchema = z
-  .object({ ready: z.boolean(), parts: z.object({ api: part, redis: part, watcher: part, wake: part }) })
+  .object({
+    ready: z.boolean(),
+    parts: z.object({ api: part, redis: part, watcher: part, wake: part, treeMonitor: part }),
+  })
   .meta({ id: 'Status' });
 
 export type Machine = z.output<typeof machineSchema>;

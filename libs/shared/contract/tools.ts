@@ -77,7 +77,7 @@ export const WATCH_TOOLS: Tool[] = [
 ];
 
 /** Leaves out what tells a model nothing, since it pays for the definition on every call. */
-function inputSchema(schema: z.ZodType): Record<string, unknown> {
+export function inputSchema(schema: z.ZodType): Record<string, unknown> {
   const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, {
     io: 'input',
     override({ jsonSchema }) {

@@ -9,6 +9,14 @@ export function newWatchId(): string {
   return `mon_${randomId()}`;
 }
 
+export function newTreeMonitorId(): string {
+  return `tm_${randomId()}`;
+}
+
+export function newDirectiveId(): string {
+  return `dir_${randomId()}`;
+}
+
 export function isWatchId(id: string): boolean {
   return /^mon_[0-9a-f]{24}$/.test(id);
 }

@@ -42,7 +42,7 @@ export class Keyring {
     return this.#derive('fingerprint', text).toString('hex', 0, 16);
   }
 
-  sealingKey(purpose: 'text' | 'settings'): Buffer {
+  sealingKey(purpose: 'text' | 'durable'): Buffer {
     return this.#derive('seal', purpose);
   }
 

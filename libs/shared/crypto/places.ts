@@ -1,4 +1,11 @@
-import type { Policy } from '../store/records.ts';
+import type { TerminationResult } from '../contract/conversations.ts';
+import type { Directive } from '../contract/deliveries.ts';
+import type { Entry } from '../contract/tree.ts';
+import type { Memory } from '../monitors/memory.ts';
+import type { GlobalMonitor, Sources, Spec } from '../monitors/resolve.ts';
+import type { Finding } from '../monitors/rules.ts';
+import type { Policy, Problem } from '../store/records.ts';
+import type { Tree } from '../tree/tree.ts';
 
 /** Where a sealed value belongs, and what it holds. It opens nowhere else. */
 export type Place<Content> = string & { readonly content?: Content };
@@ -25,4 +32,14 @@ export const places = {
   batch: (watchId: string, batch: number): Place<BatchText> => `batch/${watchId}/${batch}`,
   webhookUrl: (conversationId: string): Place<string> => `webhook/${conversationId}`,
   context: (conversationId: string): Place<object> => `context/${conversationId}`,
+  result: (uid: string): Place<TerminationResult> => `result/${uid}`,
+  tree: (uid: string): Place<Tree> => `tree/${uid}`,
+  entry: (uid: string, agent: number): Place<Entry & { ordinal: number }> => `entry/${uid}/${agent}`,
+  globalMonitors: (): Place<GlobalMonitor[]> => 'global-monitors',
+  sources: (uid: string): Place<Sources> => `sources/${uid}`,
+  spec: (monitorId: string): Place<Spec> => `spec/${monitorId}`,
+  memory: (monitorId: string): Place<Memory> => `memory/${monitorId}`,
+  error: (monitorId: string): Place<Problem> => `error/${monitorId}`,
+  finding: (monitorId: string): Place<Finding> => `finding/${monitorId}`,
+  directive: (directiveId: string): Place<Directive> => `directive/${directiveId}`,
 };

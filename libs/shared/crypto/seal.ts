@@ -1,4 +1,5 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
+import { UnreadableState } from '../errors/failure.ts';
 import type { Place } from './places.ts';
 
 const CIPHER = 'aes-256-gcm';
@@ -41,6 +42,13 @@ export class Seal {
       return undefined;
     }
     return JSON.parse(plain.toString('utf8'));
+  }
+
+  /** For what was sealed under a key that cannot have changed, so that only damage keeps it shut. */
+  mustOpen<T>(place: Place<T>, sealed: string): T {
+    const value = this.open(place, sealed);
+    if (value === undefined) throw new UnreadableState(`The sealed value ${place} in Redis`);
+    return value;
   }
 
   // Random nonces are safe for about four billion messages under one key, which a busy fleet would pass.

@@ -1,6 +1,13 @@
 import type { z } from 'zod';
 
-export type Checked<T> = { ok: true; value: T } | { ok: false; problem: string };
+export type Checked<T> = { ok: true; value: T } | Refused;
+
+export interface Refused {
+  ok: false;
+  problem: string;
+  /** Where the first wrong field is. */
+  path: PropertyKey[];
+}
 
 const MAX_ISSUES = 3;
 const MAX_NAME_CHARS = 80;
@@ -14,13 +21,15 @@ export function check<Schema extends z.ZodType>(
   const result = schema.safeParse(input, { error: explain });
   if (result.success) return { ok: true, value: result.data };
 
-  return {
-    ok: false,
-    problem: result.error.issues
-      .slice(0, MAX_ISSUES)
-      .map((issue) => describe(issue, whole))
-      .join(' '),
-  };
+  const issues = result.error.issues.slice(0, MAX_ISSUES).sort((left, right) => rank(left) - rank(right));
+  const [first] = issues;
+  const path = [...(first?.path ?? []), ...(first?.code === 'unrecognized_keys' ? first.keys.slice(0, 1) : [])];
+  return { ok: false, problem: issues.map((issue) => describe(issue, whole)).join(' '), path };
+}
+
+// A misspelt key also makes the right one missing, and is the cause of both.
+function rank({ code }: z.core.$ZodIssue): number {
+  return code === 'unrecognized_keys' ? 0 : 1;
 }
 
 // Text that was received is never echoed: it may be a command or a secret.
@@ -80,6 +89,11 @@ function describe(issue: z.core.$ZodIssue, whole: string): string {
   }
 
   return `${issue.path.length > 0 ? fieldName(issue.path) : whole} ${issue.message}.`;
+}
+
+/** For a fault that no schema can find. */
+export function refused(path: PropertyKey[], message: string): Refused {
+  return { ok: false, problem: `${fieldName(path)} ${message}.`, path };
 }
 
 function fieldName(path: readonly PropertyKey[]): string {

@@ -22,11 +22,6 @@ export function environmentSecrets(env: Environment): string[] {
   });
 }
 
-/** Everything that a watch must not show: the service's own secrets, those in its environment, and the host's. */
-export function secretsToHide(ownSecrets: readonly string[], hostEnvironment: Environment = {}): string[] {
-  return [...ownSecrets, ...environmentSecrets(process.env), ...environmentSecrets(hostEnvironment)];
-}
-
 /** Finds given values in a line. A value of several lines is found line by line. */
 export class KnownValues {
   readonly #pieces: string[];

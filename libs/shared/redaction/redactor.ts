@@ -15,7 +15,7 @@ const CONTROL = /[^\P{Cc}\t]/u;
  */
 export class Redactor {
   readonly #knownValues: KnownValues;
-  readonly #privateKeys = new PrivateKeys();
+  #privateKeys = new PrivateKeys();
 
   constructor(knownSecrets: readonly string[]) {
     this.#knownValues = new KnownValues(knownSecrets);
@@ -48,6 +48,14 @@ export class Redactor {
       .split('\n')
       .map((line) => this.line(line))
       .join('\n');
+  }
+
+  /** Redacts the start of a text that stands alone. What follows is read only to recognise a secret that runs on. */
+  excerpt(text: string, chars: number, lookaheadChars: number): string {
+    this.#privateKeys = new PrivateKeys();
+    const lines = text.slice(0, chars).split('\n');
+    const [lookahead] = text.slice(chars, chars + lookaheadChars).split('\n', 1);
+    return lines.map((line, index) => this.line(line, index === lines.length - 1 ? lookahead : '')).join('\n');
   }
 
   #find(line: string): Span[] {

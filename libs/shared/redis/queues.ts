@@ -3,11 +3,14 @@ import type { Redis } from 'ioredis';
 import type { Logger } from '../logging/logger.ts';
 import { createConnection, type RedisAddress } from './connect.ts';
 
-// lua/lib/queues.lua names the queues in the same way. A watch's own queue has the watch's id as its name.
+// lua/lib/queues.lua names the queues in the same way. A watch's or tree monitor's own queue is named by its id.
 const PREFIX = 'wakeful:queue';
 
-/** Its jobs say which watch's queue has something to deliver. */
+/** Its jobs say which monitor's queue has something to deliver. */
 export const DOORBELL = 'doorbell';
+
+/** Holds a job scheduler for each running tree monitor, and the jobs that ask for a look at once. */
+export const TICKS = 'ticks';
 
 export function startsQueue(machine: string): string {
   return `starts-${machine}`;
@@ -51,7 +54,7 @@ export function consume<Data>(
   };
 }
 
-/** A handle for looking at a queue. It shares the connection, and creates nothing in Redis. */
+/** A handle on a queue. It shares the connection, and by itself creates nothing in Redis. */
 export function viewQueue(redis: Redis, name: string, log: Logger): Queue {
   const options = { connection: redis, prefix: PREFIX, skipMetasUpdate: true, skipVersionCheck: true };
   return new Queue(name, options).on('error', (error) => log.debug({ err: error, queue: name }, 'Queue error'));

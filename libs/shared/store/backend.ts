@@ -19,8 +19,8 @@ export interface Backend {
   keyring: Keyring;
   /** For commands and their output. */
   textSeal: Seal;
-  /** For the settings of a conversation, which must outlive a restart. */
-  settingsSeal: Seal;
+  /** For what must outlive a restart: a conversation's settings, its tree, its monitors and their directives. */
+  durableSeal: Seal;
   /** The service's own secrets, which no command may inherit or print. */
   ownSecrets: string[];
   close(): void;
@@ -62,7 +62,7 @@ export async function openBackend({ config, log, address, secret, fleet }: Backe
     store,
     keyring,
     textSeal: fleet ? new Seal(keyring.sealingKey('text')) : Seal.inMemory(),
-    settingsSeal: new Seal(keyring.sealingKey('settings')),
+    durableSeal: new Seal(keyring.sealingKey('durable')),
     ownSecrets: [secret, keyring.token({ role: 'host' }), keyring.token({ role: 'operator' })],
     close() {
       stopLogging();

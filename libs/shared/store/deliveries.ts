@@ -1,10 +1,12 @@
 import type { Receipt } from '../contract/deliveries.ts';
-import type { WatchRecord } from './records.ts';
+import type { DirectiveRecord, WatchRecord } from './records.ts';
 import type { LuaList, Store } from './store.ts';
 import type { Sweep } from './sweep.ts';
 
-/** One attempt to deliver one batch. Whoever is handed it is the only one who ever will be. */
-export interface Attempt {
+/** One attempt to deliver a batch or a directive. Whoever is handed it is the only one who ever will be. */
+export type Attempt = WakeAttempt | { id: string; receiptBy: number; directive: DirectiveRecord };
+
+export interface WakeAttempt {
   id: string;
   watch: WatchRecord;
   seq: number;
@@ -20,16 +22,17 @@ export interface Attempt {
 }
 
 export interface Claim {
-  watchId: string;
+  /** A watch's id, or a directive's. */
+  carrierId: string;
   attemptId: string;
   receiptTimeoutMs: number;
   /** A webhook whose sender is silent for this long counts as unknown. */
   leaseMs: number;
 }
 
-/** Claims the next attempt of a watch. One for the inbox is left there; one for a webhook is returned to be sent. */
-export function claimWake(store: Store, claim: Claim): Promise<{ attempt: Attempt; webhook: string } | undefined> {
-  return store.run('claim-wake', claim);
+/** Claims a carrier's next attempt. One for the inbox is left there; one for a webhook is returned to be sent. */
+export function claimAttempt(store: Store, claim: Claim): Promise<{ attempt: Attempt; webhook: string } | undefined> {
+  return store.run('claim-attempt', claim);
 }
 
 export interface InboxFilter {
@@ -49,13 +52,17 @@ export interface AttemptName {
   attemptId: string;
 }
 
+export function carrierOf(attempt: Attempt): WatchRecord | DirectiveRecord {
+  return 'watch' in attempt ? attempt.watch : attempt.directive;
+}
+
 export function nameOf(attempt: Attempt): AttemptName {
-  return { conversation: attempt.watch.conversation, attemptId: attempt.id };
+  return { conversation: carrierOf(attempt).conversation, attemptId: attempt.id };
 }
 
 /** False if it was already settled: the first settlement wins. */
-export function settleWake(store: Store, name: AttemptName, receipt: Receipt): Promise<boolean> {
-  return store.run('settle-wake', { ...name, ...receipt });
+export function settleAttempt(store: Store, name: AttemptName, receipt: Receipt): Promise<boolean> {
+  return store.run('settle-attempt', { ...name, ...receipt });
 }
 
 /** The webhook answered 202: the receipt will come by itself, whatever becomes of the sender. */
@@ -64,7 +71,7 @@ export function awaitReceipt(store: Store, name: AttemptName): Promise<void> {
 }
 
 /** Counts the lines of a batch that cannot be opened as dropped. An ending comes back, to be sent without them. */
-export function dropText(store: Store, name: AttemptName): Promise<Attempt | undefined> {
+export function dropText(store: Store, name: AttemptName): Promise<WakeAttempt | undefined> {
   return store.run('drop-text', name);
 }
 
@@ -72,10 +79,10 @@ export function renewSends(store: Store, sends: AttemptName[], leaseMs: number):
   return store.run('renew-sends', { sends, leaseMs });
 }
 
-/** Acts on every deadline that has passed, and names the watches that are ready for a claim. */
-export function sweepWatches(
+/** Acts on every deadline that has passed, and names the carriers that are ready for a claim. */
+export function sweepDeliveries(
   store: Store,
   limits: { retentionMs: number; leaseMs: number },
 ): Promise<Sweep & { ready: LuaList<string>; lostMachines: LuaList<string> }> {
-  return store.run('sweep-watches', limits);
+  return store.run('sweep-deliveries', limits);
 }

@@ -1,5 +1,5 @@
 import type { MachineRecord } from './records.ts';
-import type { RunSignal } from './signals.ts';
+import type { WatchSignal } from './signals.ts';
 import type { LuaList, Store } from './store.ts';
 
 export interface Registration {
@@ -38,14 +38,16 @@ export interface Holding {
 }
 
 /** Gives the signals that a watcher may have missed, and interrupts the watches that it no longer holds. */
-export function reconcileMachine(store: Store, run: Run, holdings: Holding[]): Promise<LuaList<RunSignal>> {
+export function reconcileMachine(store: Store, run: Run, holdings: Holding[]): Promise<LuaList<WatchSignal>> {
   return store.run('reconcile-machine', { ...run, holdings });
 }
 
 export interface Fleet {
   now: number;
-  /** When a wake worker last swept. */
+  /** When a worker of each kind last swept. */
   wakeWorkerSeenAt?: number;
+  treeMonitorWorkerSeenAt?: number;
+  scheduledMonitors: number;
   machines: LuaList<{ machine: MachineRecord; activeWatches: number; unsettledWatches: number }>;
 }
 

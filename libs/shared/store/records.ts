@@ -1,5 +1,7 @@
 // The records that the Lua scripts keep, as they reach us. Times are milliseconds on Redis's clock.
 
+import type { DirectiveKind } from '../contract/deliveries.ts';
+
 export interface Problem {
   code: string;
   message: string;
@@ -68,7 +70,10 @@ export interface WatchRecord extends Omit<Ending, 'state'> {
 export interface ConversationRecord {
   uid: string;
   id: string;
-  state: 'open' | 'ended';
+  state: 'open' | 'terminated' | 'ended';
+  sealedResult?: string;
+  /** Rises each time that it is opened or changed. */
+  revision: number;
   openedAt: number;
   endedAt?: number;
   endReason?: string;
@@ -78,6 +83,15 @@ export interface ConversationRecord {
   webhook?: string;
   /** The settings that the scripts never look into, each as JSON. `context` is sealed. */
   settings: Record<string, string>;
+}
+
+export interface DirectiveRecord {
+  id: string;
+  kind: DirectiveKind;
+  conversation: string;
+  conversationId: string;
+  agentId: string;
+  sealed: string;
 }
 
 export interface MachineRecord {

@@ -10,7 +10,19 @@ import { addStandardJob, moveToActive, moveToFinished, obliterate } from 'bullmq
 const BULLMQ = [addStandardJob, moveToActive, moveToFinished, obliterate];
 
 // A file may use the ones before it.
-const LIBRARY = ['records', 'clocks', 'queues', 'accounts', 'starts', 'flights', 'endings'];
+const LIBRARY = [
+  'records',
+  'clocks',
+  'queues',
+  'accounts',
+  'starts',
+  'carriers',
+  'flights',
+  'directives',
+  'attempts',
+  'monitors',
+  'endings',
+];
 
 let library: string | undefined;
 

@@ -1,6 +1,9 @@
 import { visibleText } from '../text/escapes.ts';
 
 const NAME = 'untrusted-output';
+export const FENCE_OPEN = `<${NAME}>`;
+export const FENCE_CLOSE = `</${NAME}>`;
+
 const FULL_WIDTH_OFFSET = 0xfee0;
 
 // The name in any letter case or width, with anything but letters and digits between its letters.
@@ -17,5 +20,5 @@ export function defuse(text: string): string {
 }
 
 export function fence(text: string): string {
-  return `<${NAME}>\n${defuse(text)}\n</${NAME}>`;
+  return `${FENCE_OPEN}\n${defuse(text)}\n${FENCE_CLOSE}`;
 }

@@ -1,8 +1,9 @@
 import type { Delivery, Wake } from '../contract/deliveries.ts';
 import { type BatchText, places } from '../crypto/places.ts';
 import type { Backend } from '../store/backend.ts';
-import { type Attempt, dropText, nameOf } from '../store/deliveries.ts';
+import { type Attempt, carrierOf, dropText, nameOf, type WakeAttempt } from '../store/deliveries.ts';
 import { isoTime } from '../time/iso-time.ts';
+import { directiveText } from './directive-text.ts';
 import { wakeText } from './wake-text.ts';
 
 /**
@@ -10,29 +11,37 @@ import { wakeText } from './wake-text.ts';
  * restart, is counted as dropped and gives undefined, unless it is the ending, which goes out without its text.
  */
 export async function openDelivery(backend: Backend, attempt: Attempt): Promise<Delivery | undefined> {
+  if ('watch' in attempt) return openWake(backend, attempt);
+
+  const { id, kind, sealed } = attempt.directive;
+  const body = backend.durableSeal.mustOpen(places.directive(id), sealed);
+  return { ...envelope(backend, attempt), kind, chainDepth: 0, text: directiveText(kind, body), body };
+}
+
+async function openWake(backend: Backend, attempt: WakeAttempt): Promise<Delivery | undefined> {
   const { watch, batch, sealed } = attempt;
   const text = sealed === undefined ? { events: [] } : backend.textSeal.open(places.batch(watch.id, batch), sealed);
 
   if (!text) {
     backend.log.warn({ monitorId: watch.id }, 'Dropped lines that were sealed under a key that is gone');
     const ending = await dropText(backend.store, nameOf(attempt));
-    return ending && openDelivery(backend, ending);
+    return ending && openWake(backend, ending);
   }
 
   const body = wakeOf(attempt, text);
-  return {
-    key: backend.keyring.deliveryKey(watch.conversation, attempt.id),
-    kind: 'wake',
-    conversationId: watch.conversationId,
-    agentId: watch.agentId,
-    chainDepth: watch.chainDepth + 1,
-    receiptBy: isoTime(attempt.receiptBy),
-    text: wakeText(body),
-    body,
-  };
+  return { ...envelope(backend, attempt), kind: 'wake', chainDepth: watch.chainDepth + 1, text: wakeText(body), body };
 }
 
-function wakeOf(attempt: Attempt, text: BatchText): Wake {
+function envelope(
+  { keyring }: Backend,
+  attempt: Attempt,
+): Pick<Delivery, 'key' | 'conversationId' | 'agentId' | 'receiptBy'> {
+  const { conversation, conversationId, agentId } = carrierOf(attempt);
+  const key = keyring.deliveryKey(conversation, attempt.id);
+  return { key, conversationId, agentId, receiptBy: isoTime(attempt.receiptBy) };
+}
+
+function wakeOf(attempt: WakeAttempt, text: BatchText): Wake {
   const { watch, terminal } = attempt;
   const wake: Wake = {
     monitorId: watch.id,

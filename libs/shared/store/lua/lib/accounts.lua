@@ -27,9 +27,13 @@ local function write_off_watcher(watch)
   watch.countsIncomplete = true
 end
 
+local function is_delivered(outcome)
+  return outcome == 'steered' or outcome == 'follow_up'
+end
+
 local function count_outcome(watch, outcome, lines, silent)
   local accounts = watch.delivery
-  local delivered = outcome == 'steered' or outcome == 'follow_up'
+  local delivered = is_delivered(outcome)
   move_lines(accounts, 'queued', delivered and 'delivered' or 'dropped', lines)
 
   if outcome == 'steered' then add(accounts, 'steered', 1) end

@@ -28,24 +28,27 @@ local function tick(role)
 end
 
 -- A lease runs on the API's uptime, since no agent host can renew it while the API is down.
+-- A terminated conversation has none: were it to end by itself, opening its id again would undo the termination.
 local function renew_lease(conversation)
+  if conversation.state ~= 'open' then return end
   call('ZADD', key('leases'), read_clock('api').uptimeMs + conversation.leaseMs, conversation.uid)
 end
 
--- A watch has one timer. What it means follows from the record: see operations/sweep-watches.lua.
-local function set_timer(watch, at)
-  call('ZADD', key('timers'), at, watch.id)
+-- A watch or a directive has one timer. What it means follows from the record: see operations/sweep-deliveries.lua.
+local function set_timer(carrier, at)
+  call('ZADD', key('timers'), at, carrier.id)
 end
 
-local function clear_timer(watch)
-  call('ZREM', key('timers'), watch.id)
+local function clear_timer(carrier)
+  call('ZREM', key('timers'), carrier.id)
 end
 
 -- Removes what is due from a schedule, and gives those records. An unreadable one is put off.
+-- `kind` is that of the records, or a function from an id to it.
 local function take_due(schedule, kind, due_by)
   local records = {}
   for _, id in ipairs(call('ZRANGEBYSCORE', schedule, '-inf', due_by, 'LIMIT', 0, SWEEP_LIMIT)) do
-    local record, problem = try_load(kind, id)
+    local record, problem = try_load(type(kind) == 'function' and kind(id) or kind, id)
     if problem then call('ZADD', schedule, due_by + UNREADABLE_RETRY_MS, id) else call('ZREM', schedule, id) end
     records[#records + 1] = record
   end

@@ -50,25 +50,42 @@ local function held_watch(watch)
   return watch and watch.run == input.run and not watch.released and watch or nil
 end
 
-local function end_conversation(conversation, reason)
+-- Stops all that an open conversation has going, and drops and counts what was undelivered.
+local function close_conversation(conversation, cause)
   local uid = conversation.uid
-  conversation.state, conversation.endedAt, conversation.endReason = 'ended', now, reason
-  conversation.settings.context = nil
-  save(conversation)
 
   for _, watch in ipairs(watches_in(key('conversation', uid, 'unsettled'))) do
     if watch.claimed then
       announce(watch)
-      cancel(watch, 'Its conversation ended.')
+      cancel(watch, cause)
       mute(watch, 'dropped')
-      -- No receipt can come for a wake that is out, since the token has ended too.
-      if watch.flight then land(watch, 'unknown') end
     else
-      refuse(watch, conversation_ended())
+      refuse(watch, not_open(conversation))
     end
   end
 
+  drop_directives(uid)
+  close_monitors(uid)
+  leave_machine(conversation)
   call('ZREM', key('leases'), uid)
-  call('ZADD', key('ended-conversations'), now, uid)
+  call('ZREM', key('unsynced'), uid)
+  save(conversation)
   signal_api(uid)
+  signal_monitors(uid)
+end
+
+local function terminate_conversation(conversation, sealed_result)
+  conversation.state, conversation.sealedResult = 'terminated', sealed_result
+  close_conversation(conversation, 'A tree monitor terminated its conversation.')
+end
+
+local function end_conversation(conversation, reason)
+  conversation.state, conversation.endedAt, conversation.endReason = 'ended', now, reason
+  close_conversation(conversation, 'Its conversation ended.')
+
+  -- No receipt can come for a wake that is out, since the token has ended too.
+  for _, watch in ipairs(watches_in(key('conversation', conversation.uid, 'unsettled'))) do
+    if watch.flight then land(watch, 'unknown') end
+  end
+  call('ZADD', key('ended-conversations'), now, conversation.uid)
 end

@@ -1,38 +1,4 @@
--- A watch's flight is the one batch of it that is being delivered: the active job of its queue. Its stage is
---   inbox    claimed, and waiting for a poller
---   sending  a wake worker is posting it, and renews a lease on that
---   taken    handed over, and waiting for the receipt
---   backoff  refused as busy, and waiting for its next attempt
-
-local LOST_RING_MS = 2000
-local FIRST_BACKOFF_MS = 250
-local MAX_BACKOFF_MS = 30000
-
-local function attempts_of(uid)
-  return key('conversation', uid, 'attempts')
-end
-
-local function inbox_of(uid)
-  return key('conversation', uid, 'inbox')
-end
-
-local function is_handed_over(flight)
-  return flight.stage == 'sending' or flight.stage == 'taken'
-end
-
--- The watch whose flight is the named attempt, if that has been handed over and not settled.
-local function watch_of_attempt(name)
-  local id = call('HGET', attempts_of(name.conversation), name.attemptId)
-  local watch = id and load('watch', id)
-  return watch and watch.flight and is_handed_over(watch.flight) and watch or nil
-end
-
--- Its key can never be taken or settled after this.
-local function close_attempt(watch)
-  if watch.flight.attemptId then call('HDEL', attempts_of(watch.conversation), watch.flight.attemptId) end
-  call('ZREM', inbox_of(watch.conversation), watch.id)
-  watch.flight.attemptId = nil
-end
+-- A watch's flight is the one batch of it that is being delivered: the active job of its queue.
 
 -- Nothing more will be delivered. Only the record stays, until retention ends.
 local function retire(watch)
@@ -54,8 +20,7 @@ local function advance(watch)
   end
 
   if watch.jobs > 0 then
-    add_job('doorbell', 'ring', { watchId = watch.id })
-    set_timer(watch, now + LOST_RING_MS)
+    ring(watch)
   elseif watch.released then
     retire(watch)
   else
@@ -101,26 +66,13 @@ local function land(watch, outcome, silent)
   advance(watch)
 end
 
--- The batch was provably not taken. It keeps its place, and goes again under a new key.
-local function back_off(watch)
-  if watch.muted then return land(watch, watch.muted) end
-
-  local flight = watch.flight
-  close_attempt(watch)
-  flight.stage = 'backoff'
-  flight.retryAt = now + math.min(FIRST_BACKOFF_MS * 2 ^ math.min(flight.refusals, 20), MAX_BACKOFF_MS)
-  flight.refusals = flight.refusals + 1
-  set_timer(watch, flight.retryAt)
-  save(watch)
-end
-
 -- Delivers nothing more for this watch. `outcome` is what its ending is then recorded as.
 local function mute(watch, outcome)
   watch.muted = watch.muted or outcome
   if watch.flight and not is_handed_over(watch.flight) then land(watch, watch.muted) else advance(watch) end
 end
 
-local function describe_attempt(watch)
+local function describe_wake(watch)
   local flight = watch.flight
   local job = batch_in(watch, flight.job)
   flight.droppedLines = job.dropped + watch.delivery.dropped
@@ -133,19 +85,4 @@ local function describe_attempt(watch)
     droppedLines = flight.droppedLines, droppedSinceLastWake = flight.droppedLines - watch.reportedDrops,
     linesSuppressed = job.suppressed, batchesSuppressed = job.batchesSuppressed,
   }
-end
-
--- Starts the receipt's clock. Input: receiptTimeoutMs.
-local function hand_over(watch, stage)
-  local flight = watch.flight
-  flight.stage, flight.sentAt, flight.receiptBy = stage, now, now + input.receiptTimeoutMs
-
-  local attempt = describe_attempt(watch)
-  call('ZREM', inbox_of(watch.conversation), watch.id)
-  set_timer(watch, flight.receiptBy)
-  return attempt
-end
-
-local function extend_send(watch, until_at)
-  set_timer(watch, math.min(until_at, watch.flight.receiptBy))
 end

@@ -23,7 +23,7 @@ end
 local function add_job(queue, name, data)
   data.format = FORMAT
   call('HSETNX', queue_prefix(queue) .. 'meta', 'opts.maxLenEvents', MAX_QUEUE_EVENTS)
-  bullmq_addStandardJob(
+  return bullmq_addStandardJob(
     queue_keys(queue, { 'wait', 'paused', 'meta', 'id', 'completed', 'delayed', 'active', 'events', 'marker' }),
     { cmsgpack.pack({ queue_prefix(queue), '', name, now }), cjson.encode(data), cmsgpack.pack({ attempts = 0 }) })
 end
@@ -67,6 +67,7 @@ local function signal_api(topic)
   call('PUBLISH', key('signals', 'api'), topic)
 end
 
-local function signal_watcher(watch, signal)
-  call('PUBLISH', key('signals', watch.run), cjson.encode(signal))
+-- To the run that a watch or a machine names.
+local function signal_watcher(holder, signal)
+  call('PUBLISH', key('signals', holder.run), cjson.encode(signal))
 end

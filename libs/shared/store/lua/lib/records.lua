@@ -9,7 +9,20 @@ local function key(...)
   return 'wakeful:' .. table.concat({ ... }, ':')
 end
 
+local VERSIONED = { version = 'number', sealed = 'string' }
+
 local SHAPES = {
+  tree = VERSIONED,
+  sources = VERSIONED,
+  global = VERSIONED,
+  monitor = {
+    id = 'string', conversation = 'string', name = 'string', intervalMs = 'number', failures = 'number',
+    findings = 'table', counters = { looks = 'number', modelCalls = 'number', directives = 'number' },
+  },
+  directive = {
+    id = 'string', kind = 'string', agentId = 'string', sealed = 'string', monitorId = 'string',
+    conversation = 'string', rank = 'number', order = 'number',
+  },
   meta = { secretCheck = 'string' },
   machine = { name = 'string', ledger = 'string', seenAt = 'number', leaseMs = 'number', maxActive = 'number' },
   batch = {
@@ -17,7 +30,8 @@ local SHAPES = {
     batchesSuppressed = 'number',
   },
   conversation = {
-    uid = 'string', id = 'string', state = 'string', openedAt = 'number', leaseMs = 'number', settings = 'table',
+    uid = 'string', id = 'string', state = 'string', openedAt = 'number', leaseMs = 'number', revision = 'number',
+    settings = 'table',
   },
   watch = {
     id = 'string', conversation = 'string', conversationId = 'string', machine = 'string', run = 'string',
@@ -100,14 +114,18 @@ local function commit(result)
   return cjson.encode({ result = result })
 end
 
--- The watches in a set. One whose record was removed by hand leaves the set, and so gives up its slot.
-local function watches_in(set)
-  local watches = {}
+-- The records in a set. One that was removed by hand leaves the set, and so gives up its slot.
+local function records_in(set, kind)
+  local records = {}
   for _, id in ipairs(call('SMEMBERS', set)) do
-    local watch, problem = try_load('watch', id)
-    if watch then table.insert(watches, watch) elseif not problem then call('SREM', set, id) end
+    local record, problem = try_load(kind, id)
+    if record then table.insert(records, record) elseif not problem then call('SREM', set, id) end
   end
-  return watches
+  return records
+end
+
+local function watches_in(set)
+  return records_in(set, 'watch')
 end
 
 local function next_in_order()

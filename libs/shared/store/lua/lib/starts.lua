@@ -60,7 +60,10 @@ local function not_taken(machine)
   }
 end
 
-local function conversation_ended()
+local function not_open(conversation)
+  if conversation and conversation.state == 'terminated' then
+    return { code = 'conversation_terminated', message = 'A tree monitor has terminated the conversation. Stop working.' }
+  end
   return { code = 'conversation_ended', message = 'The conversation has ended. Open it again, and use its new token.' }
 end
 

@@ -7,7 +7,7 @@ local function refusal(code, message)
 end
 
 local conversation = load('conversation', input.conversation)
-if not conversation or conversation.state ~= 'open' then return { refusal = conversation_ended() } end
+if not conversation or conversation.state ~= 'open' then return { refusal = not_open(conversation) } end
 
 local earlier_starts = key('conversation', conversation.uid, 'idempotency')
 local earlier_id = input.idempotency and call('HGET', earlier_starts, input.idempotency.key)
@@ -50,10 +50,7 @@ if on_machine >= machine.maxActive then
     .. machine.maxActive .. ' watches. Stop one or wait for one to end, or raise monitors.maxActive.')
 end
 
-if not conversation.machine then
-  conversation.machine = machine.name
-  save(conversation)
-end
+if not conversation.machine then join_machine(conversation, machine.name) end
 
 local watch = create('watch', input.id, {
   id = input.id, conversation = conversation.uid, conversationId = conversation.id, machine = machine.name,

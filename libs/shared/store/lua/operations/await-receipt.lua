@@ -1,11 +1,11 @@
 -- Input: conversation, attemptId.
 
-local watch = watch_of_attempt(input)
-if not watch then return end
+local carrier = carrier_of_attempt(input)
+if not carrier then return end
 
-local conversation = load('conversation', watch.conversation)
+local conversation = load('conversation', carrier.conversation)
 if conversation then renew_lease(conversation) end
 
-watch.flight.stage = 'taken'
-set_timer(watch, watch.flight.receiptBy)
-save(watch)
+carrier.flight.stage = 'taken'
+set_timer(carrier, carrier.flight.receiptBy)
+save(carrier)

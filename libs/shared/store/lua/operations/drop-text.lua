@@ -1,6 +1,6 @@
 -- Input: conversation, attemptId.
 
-local watch = watch_of_attempt(input)
+local watch = carrier_of_attempt(input)
 if not watch then return nil end
 
 local flight = watch.flight
@@ -8,4 +8,4 @@ if not flight.terminal then return land(watch, 'dropped') end
 
 move_lines(watch.delivery, 'queued', 'dropped', flight.lines)
 flight.lines, flight.textLost = 0, true
-return describe_attempt(watch)
+return describe_wake(watch)

@@ -13,4 +13,7 @@ for _, name in ipairs(names) do
   }
 end
 
-return { now = now, wakeWorkerSeenAt = read_clock('wake').at, machines = machines }
+return {
+  now = now, machines = machines, wakeWorkerSeenAt = read_clock('wake').at,
+  treeMonitorWorkerSeenAt = read_clock('tree-monitor').at, scheduledMonitors = call('ZCARD', key('schedules')),
+}

@@ -10,6 +10,7 @@ for _, conversation in ipairs(take_due(key('ended-conversations'), 'conversation
     call('HDEL', key('conversation-uids'), conversation.id)
   end
   call('ZREM', key('conversations'), conversation.uid)
+  forget_tree(conversation.uid)
   delete(conversation)
 end
 

@@ -20,21 +20,21 @@ for _, name in ipairs(call('SMEMBERS', key('machines'))) do
 end
 
 local ready = {}
-for _, watch in ipairs(take_due(key('timers'), 'watch', now)) do
-  local flight = watch.flight
+for _, carrier in ipairs(take_due(key('timers'), kind_of_carrier, now)) do
+  local flight = carrier.flight
 
-  if not watch.announced then
-    expire_start(watch)
+  if not is_directive(carrier) and not carrier.announced then
+    expire_start(carrier)
   elseif not flight or flight.stage == 'backoff' then
     -- A retry is due, or a ring was lost with the worker that took it.
-    if watch.jobs > 0 then
-      table.insert(ready, watch.id)
-      set_timer(watch, now + LOST_RING_MS)
+    if carrier.jobs ~= 0 then
+      table.insert(ready, carrier.id)
+      set_timer(carrier, now + LOST_RING_MS)
     end
   elseif flight.stage == 'sending' and now < math.min(resumed_at + input.leaseMs, flight.receiptBy) then
-    extend_send(watch, resumed_at + input.leaseMs)
+    extend_send(carrier, resumed_at + input.leaseMs)
   else
-    land(watch, 'unknown')
+    land_carrier(carrier, 'unknown')
   end
 end
 

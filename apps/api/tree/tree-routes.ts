@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { type Standing, standingSchema } from '../../../libs/shared/contract/conversations.ts';
+import { eventsSchema } from '../../../libs/shared/contract/events.ts';
+import { snapshotSchema } from '../../../libs/shared/contract/tree.ts';
+import { conversationOf } from '../../../libs/shared/conversations/conversation-of.ts';
+import type { Backend } from '../../../libs/shared/store/backend.ts';
+import { readScene } from '../../../libs/shared/store/trees.ts';
+import { snapshotOf } from '../../../libs/shared/tree/snapshot.ts';
+import { openScene, storedEntries } from '../../../libs/shared/tree/stored-tree.ts';
+import { conversationInScope, existing, scopeQuery } from '../conversations/scope.ts';
+import { ApiError } from '../http/api-error.ts';
+import type { Routes } from '../http/routes.ts';
+import { EventRecorder } from './record-events.ts';
+
+export function addTreeRoutes(routes: Routes, backend: Backend): void {
+  const recorder = new EventRecorder(backend);
+
+  routes.add(
+    {
+      method: 'post',
+      path: '/v1/events',
+      operationId: 'sendEvents',
+      summary: 'Report what the agents have done',
+      roles: ['conversation'],
+      body: eventsSchema,
+      responses: { 200: { description: 'How the conversation stood as they came.', schema: standingSchema } },
+    },
+    async (c, { caller, body }) => {
+      const record = await recorder.record(caller.conversation.uid, body.events);
+      const result = record.sealedResult ? conversationOf(record, backend.durableSeal).result : undefined;
+      return c.json({ state: record.state, result } satisfies Standing);
+    },
+  );
+
+  routes.add(
+    {
+      method: 'get',
+      path: '/v1/tree',
+      operationId: 'getTree',
+      summary: 'The snapshot that tree monitors see',
+      roles: ['conversation', 'operator'],
+      query: z.strictObject(scopeQuery),
+      responses: { 200: { description: 'For an operator, without its text.', schema: snapshotSchema } },
+    },
+    async (c, { caller, query }) => {
+      const { uid } = (await conversationInScope(backend, caller, query.conversation)) ?? {};
+      if (!uid) throw new ApiError('invalid_request', '"conversation" is required. Add ?conversation=<id>.');
+
+      const scene = openScene(backend, existing(await readScene(backend.store, uid)));
+      return c.json(await snapshotOf(scene, caller.role === 'conversation' ? storedEntries(backend, uid) : undefined));
+    },
+  );
+}

@@ -1,0 +1,71 @@
+import { existsSync } from 'node:fs';
+import { loadConfig } from '../../../libs/shared/config/load-config.ts';
+import { Failure } from '../../../libs/shared/errors/failure.ts';
+import { errorMessage } from '../../../libs/shared/errors/system-error.ts';
+import { findHome } from '../../../libs/shared/home/home.ts';
+import type { Definition } from '../../../libs/shared/monitors/definition.ts';
+import { describeFileError, readMonitorFile } from '../../../libs/shared/monitors/monitor-file.ts';
+import { Redactor } from '../../../libs/shared/redaction/redactor.ts';
+import { secretsToHide } from '../../../libs/shared/redaction/secrets-to-hide.ts';
+import { ToolServers } from '../../tree-monitor-worker/mcp/tool-servers.ts';
+import { readRun } from '../../tree-monitor-worker/replay/read-run.ts';
+import { type Report, replay } from '../../tree-monitor-worker/replay/replay.ts';
+import { starterNames, starterPath } from '../monitor-files/starters.ts';
+import { type Format, print, tell } from '../terminal/print.ts';
+
+export interface ReplayFlags extends Format {
+  monitor: string;
+  model?: string;
+  config?: string;
+}
+
+export async function replayRun(path: string, flags: ReplayFlags): Promise<void> {
+  const config = loadConfig(findHome(), flags.config);
+  const loaded = await definitionOf(flags.monitor);
+  const definition = { ...loaded, model: flags.model ?? loaded.model };
+  const run = await readRun(path);
+
+  const toolServers = new ToolServers(config.mcpServers);
+  const redactor = new Redactor(secretsToHide({ config, ownSecrets: [] }));
+  try {
+    const report = await replay(run, {
+      definition,
+      config,
+      toolServers,
+      redactor,
+      signal: new AbortController().signal,
+    });
+    for (const warning of new Set(report.warnings)) tell(redactor.text(warning));
+    print(flags, report, describe(definition, report));
+  } catch (error) {
+    throw new Failure(redactor.text(errorMessage(error)));
+  } finally {
+    await toolServers.close();
+  }
+}
+
+async function definitionOf(fileOrStarter: string): Promise<Definition> {
+  const path = starterPath(fileOrStarter) ?? fileOrStarter;
+  if (!existsSync(path)) throw new Failure(`--monitor must be a file, or one of ${starterNames().join(', ')}.`);
+
+  const { definition, error } = await readMonitorFile(path);
+  if (error) throw new Failure(describeFileError(error));
+  return definition;
+}
+
+function describe({ name }: Definition, report: Report): string {
+  const { actions, skipped, events, agents, modelCalls, inputTokens, outputTokens } = report;
+  const cost = `${counted(modelCalls, 'model call')}, ${inputTokens} input and ${outputTokens} output tokens`;
+  if (skipped) return `${name} would not have run: its qualifier said no. Cost: ${cost}.`;
+
+  const lines = actions.flatMap(({ eventIndex, seconds, kind, agentId, message, exception, lastLook }) => [
+    `After event ${eventIndex}, at ${seconds} s: ${kind} ${agentId}${lastLook ? ' (last look, so only recorded)' : ''}`,
+    ...[message, exception && JSON.stringify(exception)].flatMap((text) => (text ? [text.replace(/^/gm, '  ')] : [])),
+  ]);
+  const seen = `${counted(events, 'event')} of ${counted(agents, 'agent')}`;
+  return [...lines, `${name}: ${counted(actions.length, 'action')} over ${seen}. Cost: ${cost}.`].join('\n');
+}
+
+function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}

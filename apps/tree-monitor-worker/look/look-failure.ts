@@ -1,0 +1,14 @@
+import { Failure } from '../../../libs/shared/errors/failure.ts';
+
+/** Why a look failed, as its monitor's state shows it. */
+export class LookFailure extends Failure {
+  readonly code: 'model_unavailable' | 'model_error' | 'look_timeout' | 'tool_server_error';
+  /** The provider asked us to wait this long. */
+  readonly retryAfterMs: number | undefined;
+
+  constructor(code: LookFailure['code'], message: string, retryAfterMs?: number) {
+    super(message);
+    this.code = code;
+    this.retryAfterMs = retryAfterMs;
+  }
+}

@@ -1,0 +1,153 @@
+import { readdir } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { z } from 'zod';
+import type { TreeEvent } from '../../../libs/shared/contract/events.ts';
+import { errorCode } from '../../../libs/shared/errors/system-error.ts';
+import { ROOT } from '../../../libs/shared/tree/tree.ts';
+import { checked, type JsonLine, readJsonLines } from './json-lines.ts';
+
+const tokens = z.number().nullish();
+
+const blockSchema = z.object({
+  type: z.string(),
+  text: z.string().optional(),
+  id: z.string().optional(),
+  name: z.string().optional(),
+  input: z.unknown().optional(),
+  tool_use_id: z.string().optional(),
+  content: z.unknown().optional(),
+  is_error: z.boolean().nullish(),
+});
+
+const turnSchema = z.object({
+  type: z.enum(['user', 'assistant']),
+  timestamp: z.iso.datetime({ offset: true }),
+  isSidechain: z.boolean().optional(),
+  isMeta: z.boolean().optional(),
+  agentId: z.string().optional(),
+  message: z.object({
+    id: z.string().optional(),
+    content: z.union([z.string(), z.array(blockSchema)]),
+    stop_reason: z.string().nullish(),
+    usage: z
+      .object({
+        input_tokens: tokens,
+        cache_creation_input_tokens: tokens,
+        cache_read_input_tokens: tokens,
+        output_tokens: tokens,
+      })
+      .nullish(),
+  }),
+});
+
+type Turn = z.output<typeof turnSchema> & { agent: string };
+type Block = z.output<typeof blockSchema>;
+
+export function isClaudeCodeTranscript(lines: JsonLine[]): boolean {
+  return lines.some(({ value }) => isTurn(value) && 'message' in value);
+}
+
+/** A transcript, and those of its sub-agents in `<name>/subagents` beside it, as events in order of time. */
+export async function claudeCodeEvents(path: string, lines: JsonLine[]): Promise<TreeEvent[]> {
+  const turns = turnsOf(lines, ROOT);
+  for (const file of await subagentFiles(path)) {
+    turns.push(...turnsOf(await readJsonLines(file), basename(file, '.jsonl').replace(/^agent-/, '')));
+  }
+  turns.sort((left, right) => Date.parse(left.timestamp) - Date.parse(right.timestamp));
+
+  const lastTurns = new Map(turns.map((turn) => [turn.agent, turn]));
+  const translator = new Translator();
+  return turns.flatMap((turn) => translator.eventsOf(turn, lastTurns.get(turn.agent) === turn));
+}
+
+function isTurn(value: unknown): value is object {
+  return (
+    typeof value === 'object' && value !== null && 'type' in value && ['user', 'assistant'].includes(`${value.type}`)
+  );
+}
+
+function turnsOf(lines: JsonLine[], owner: string): Turn[] {
+  return lines
+    .filter(({ value }) => isTurn(value))
+    .map((line) => checked(turnSchema, line))
+    .map((turn) => ({
+      ...turn,
+      agent: turn.isSidechain ? (turn.agentId ?? (owner === ROOT ? 'sidechain' : owner)) : owner,
+    }));
+}
+
+async function subagentFiles(path: string): Promise<string[]> {
+  const folder = join(path.replace(/\.jsonl$/, ''), 'subagents');
+  const names = await readdir(folder).catch((error: unknown) => {
+    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return [];
+    throw error;
+  });
+  return names
+    .filter((name) => name.endsWith('.jsonl'))
+    .sort()
+    .map((name) => join(folder, name));
+}
+
+class Translator {
+  readonly #states = new Map<string, 'running' | 'idle' | 'ended'>();
+  /** A message is written as several lines, each with its usage so far. */
+  readonly #counted = new Map<string, { inputTokens: number; outputTokens: number }>();
+  /** A sub-agent's first message is the prompt of the call that made it. */
+  readonly #makers = new Map<string, { parentId: string; agentType?: string }>();
+
+  eventsOf(turn: Turn, isItsLast: boolean): TreeEvent[] {
+    const { agent: agentId, timestamp: at, message } = turn;
+    const blocks = typeof message.content === 'string' ? [{ type: 'text', text: message.content }] : message.content;
+    const events: TreeEvent[] = [];
+
+    if (!this.#states.has(agentId)) {
+      const task = blocks.find(({ text }) => text)?.text;
+      events.push({ type: 'agent_started', task, ...(agentId !== ROOT && this.#makers.get(task ?? '')) });
+      this.#states.set(agentId, 'running');
+    }
+
+    const isInterruption = turn.type === 'user' && blocks.some(({ text }) => text?.startsWith('[Request interrupted'));
+    const endsTurn = isInterruption || ['end_turn', 'stop_sequence'].includes(message.stop_reason ?? '');
+    events.push(...(turn.isMeta || endsTurn ? [] : this.#become(agentId, 'running')));
+    events.push(...blocks.flatMap((block) => this.#fromBlock(turn, block)), ...this.#usage(turn));
+
+    if (isItsLast && agentId !== ROOT) events.push(...this.#become(agentId, 'ended'));
+    else if (endsTurn) events.push(...this.#become(agentId, 'idle'));
+    return events.map((event) => ({ ...event, agentId, at }));
+  }
+
+  #become(agentId: string, state: 'running' | 'idle' | 'ended'): TreeEvent[] {
+    if (this.#states.get(agentId) === state) return [];
+    this.#states.set(agentId, state);
+    return [{ type: 'agent_state', state }];
+  }
+
+  #fromBlock({ type: role, agent }: Turn, block: Block): TreeEvent[] {
+    if (block.type === 'text' && block.text) return [{ type: 'message', role, text: block.text }];
+    if (block.type === 'tool_result') {
+      return [{ type: 'tool_result', callId: block.tool_use_id ?? '', output: block.content, isError: block.is_error }];
+    }
+    if (block.type !== 'tool_use') return [];
+
+    const made = z.object({ prompt: z.string(), subagent_type: z.string().optional() }).safeParse(block.input).data;
+    if (made) this.#makers.set(made.prompt, { parentId: agent, agentType: made.subagent_type });
+    return [{ type: 'tool_call', callId: block.id ?? '', tool: block.name ?? '', input: block.input }];
+  }
+
+  #usage({ message: { id, usage } }: Turn): TreeEvent[] {
+    if (!usage) return [];
+
+    const before = this.#counted.get(id ?? '') ?? { inputTokens: 0, outputTokens: 0 };
+    const read =
+      (usage.input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0) + (usage.cache_read_input_tokens ?? 0);
+    const inputTokens = Math.max(0, read - before.inputTokens);
+    const outputTokens = Math.max(0, (usage.output_tokens ?? 0) - before.outputTokens);
+
+    if (id)
+      this.#counted.set(id, {
+        inputTokens: before.inputTokens + inputTokens,
+        outputTokens: before.outputTokens + outputTokens,
+      });
+    return inputTokens + outputTokens > 0 ? [{ type: 'usage', inputTokens, outputTokens }] : [];
+  }
+}

@@ -1,0 +1,177 @@
+import { z } from 'zod';
+import type { TreeEvent } from '../../../libs/shared/contract/events.ts';
+import type { MonitorAction } from '../../../libs/shared/contract/monitors.ts';
+import { monitorFields } from '../../../libs/shared/contract/tools.ts';
+import type { Entry } from '../../../libs/shared/contract/tree.ts';
+import { emptyMemory } from '../../../libs/shared/monitors/memory.ts';
+import { type Finding, MAX_FINDINGS, quietSince } from '../../../libs/shared/monitors/rules.ts';
+import type { Cost } from '../../../libs/shared/store/looks.ts';
+import { ingest } from '../../../libs/shared/tree/ingest.ts';
+import { isWatchTool } from '../../../libs/shared/tree/kept-text.ts';
+import type { LiveWatch, Scene } from '../../../libs/shared/tree/snapshot.ts';
+import { emptyTree, KEPT_ENTRIES, ROOT } from '../../../libs/shared/tree/tree.ts';
+import { look, nextAskAt } from '../look/look.ts';
+import type { Observer } from '../look/observer.ts';
+import { qualify } from '../look/qualify.ts';
+import type { TimedEvent } from './read-run.ts';
+
+const watchCall = z.object({
+  command: z.string(),
+  timeout_ms: monitorFields.timeout_ms,
+  persistent: monitorFields.persistent,
+});
+
+export interface Report extends Cost {
+  /** `eventIndex` counts from 0, and names the last event that the monitor had seen. */
+  actions: (MonitorAction & { eventIndex: number; seconds: number })[];
+  /** Its qualifier said no. */
+  skipped: boolean;
+  warnings: string[];
+  events: number;
+  agents: number;
+}
+
+type Means = Omit<Observer, 'readRecent' | 'context' | 'cost'>;
+
+/** Runs one monitor over a recorded run, in recorded time, through the code that the service runs. */
+export function replay(run: TimedEvent[], means: Means): Promise<Report> {
+  return new Replay(run, means).play();
+}
+
+class Replay {
+  readonly #run: TimedEvent[];
+  readonly #observer: Observer;
+  readonly #openedAt: number;
+  readonly #intervalMs: number;
+  readonly #report: Report;
+
+  readonly #tree = emptyTree();
+  readonly #entries = new Map<number, Entry[]>();
+  readonly #seenIds = new Set<string>();
+  #watches: (LiveWatch & { endsAt: number })[] = [];
+  #memory = emptyMemory();
+  #found: Finding[] = [];
+  #eventIndex = -1;
+  #nextTickAt: number;
+  #hasNews = true;
+
+  constructor(run: TimedEvent[], means: Means) {
+    const started = run.map(({ event }) => event).find((event) => event.type === 'agent_started');
+    this.#run = run;
+    this.#openedAt = this.#nextTickAt = run[0]?.at ?? 0;
+    this.#intervalMs = (means.definition.interval ?? means.config.monitor.default_interval) * 1_000;
+    this.#report = {
+      actions: [],
+      skipped: false,
+      warnings: [],
+      events: 0,
+      agents: 0,
+      modelCalls: 0,
+      inputTokens: 0,
+      outputTokens: 0,
+    };
+    this.#observer = {
+      ...means,
+      cost: this.#report,
+      context: {
+        ...(started?.task && { task: started.task }),
+        ...(started?.agentType && { agentType: started.agentType }),
+      },
+      readRecent: async (agents, each) => agents.map(({ number }) => this.#entries.get(number)?.slice(-each) ?? []),
+    };
+  }
+
+  async play(): Promise<Report> {
+    const { runs, warning } = await qualify(this.#observer, this.#sceneAt(this.#openedAt));
+    if (warning) this.#report.warnings.push(warning.message);
+    if (!runs) return { ...this.#report, skipped: true };
+
+    for (const { event, at } of this.#run) {
+      await this.#tickUntil(at);
+      if (this.#isTerminated) break;
+
+      this.#apply(event, at);
+      if (this.#found.length > 0 && this.#observer.definition.then) await this.#look(at);
+    }
+
+    if (!this.#isTerminated) await this.#look(this.#run.at(-1)?.at ?? 0, true);
+    return { ...this.#report, events: this.#eventIndex + 1, agents: this.#tree.totals.agents };
+  }
+
+  get #isTerminated(): boolean {
+    return this.#report.actions.at(-1)?.kind === 'terminate';
+  }
+
+  #apply(event: TreeEvent, at: number): void {
+    this.#eventIndex++;
+    if (event.id && this.#seenIds.has(event.id)) return;
+    if (event.id) this.#seenIds.add(event.id);
+
+    const { definition, redactor } = this.#observer;
+    const { agent, entry, findings } = ingest(this.#tree, event, { rules: [definition.when ?? []], now: at, redactor });
+    if (entry)
+      this.#entries.set(agent.number, [...(this.#entries.get(agent.number) ?? []), entry].slice(-KEPT_ENTRIES));
+    this.#found = [...this.#found, ...findings.flat()].slice(0, MAX_FINDINGS);
+    this.#hasNews = true;
+
+    // A run does not say when a watch ended, so each is taken to have lasted as long as it was allowed to.
+    const call = event.type === 'tool_call' && isWatchTool(event.tool) && watchCall.safeParse(event.input).data;
+    if (!call) return;
+    const endsAt = at + (call.persistent ? this.#observer.config.monitors.persistentMaxRuntimeMs : call.timeout_ms);
+    this.#watches.push({
+      id: `mon_${this.#eventIndex}`,
+      agentId: event.agentId ?? ROOT,
+      description: '',
+      startedAt: at,
+      endsAt,
+    });
+  }
+
+  /** Runs the ticks before this time, but for those at which nothing could happen, so that a long pause costs nothing. */
+  async #tickUntil(end: number): Promise<void> {
+    while (this.#nextTickAt < end && !this.#isTerminated) {
+      const lastTick = Math.ceil((end - this.#nextTickAt) / this.#intervalMs) - 1;
+      const idleTicks = Math.floor((this.#nextChangeAt() - this.#nextTickAt) / this.#intervalMs);
+      const at = this.#nextTickAt + Math.max(0, Math.min(idleTicks, lastTick)) * this.#intervalMs;
+
+      await this.#look(at);
+      this.#nextTickAt = at + this.#intervalMs;
+    }
+  }
+
+  #nextChangeAt(): number {
+    const { definition } = this.#observer;
+    if (this.#hasNews) return this.#nextTickAt;
+    if (!definition.when) return nextAskAt(definition, { tree: this.#tree }, this.#memory);
+
+    const deadlines = definition.when.flatMap(({ elapsed, stalled }) => [
+      ...(elapsed ? [this.#openedAt + elapsed * 1_000] : []),
+      ...(stalled
+        ? this.#tree.agents.map((agent) => quietSince(agent, this.#tree, this.#memory.waitedAt) + stalled * 1_000)
+        : []),
+    ]);
+    const lastTickAt = this.#nextTickAt - this.#intervalMs;
+    return Math.min(...[...deadlines, ...this.#watches.map(({ endsAt }) => endsAt)].filter((at) => at > lastTickAt));
+  }
+
+  async #look(now: number, isLast = false): Promise<void> {
+    const looked = await look(this.#observer, {
+      scene: this.#sceneAt(now),
+      memory: this.#memory,
+      found: this.#found,
+      isLast,
+    });
+    this.#memory = looked.memory;
+    this.#found = [];
+    this.#hasNews = false;
+
+    const where = { eventIndex: this.#eventIndex, seconds: (now - this.#openedAt) / 1_000 };
+    this.#report.actions.push(...looked.actions.map((action) => ({ ...where, ...action })));
+    if (looked.warning) this.#report.warnings.push(looked.warning.message);
+  }
+
+  #sceneAt(now: number): Scene {
+    this.#watches = this.#watches.filter(({ endsAt }) => endsAt > now);
+    return { tree: this.#tree, watches: this.#watches, openedAt: this.#openedAt, now };
+  }
+}

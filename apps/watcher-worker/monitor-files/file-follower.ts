@@ -1,0 +1,112 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { Conversation } from '../../../libs/shared/contract/conversations.ts';
+import { type FileMonitor, type FileSource, keepLastGood } from '../../../libs/shared/monitors/resolve.ts';
+import { syncMonitors } from '../../../libs/shared/monitors/sync.ts';
+import type { Backend } from '../../../libs/shared/store/backend.ts';
+import { conversationsOn } from '../../../libs/shared/store/monitors.ts';
+import { logStoreError } from '../../../libs/shared/store/retry.ts';
+import { listFrom } from '../../../libs/shared/store/store.ts';
+import { repeat } from '../../../libs/shared/time/repeat.ts';
+import { MonitorFolder } from './monitor-folder.ts';
+
+// Folders are checked, not subscribed to: most do not exist yet, and mounted ones send no events.
+const CHECK_EVERY_MS = 500;
+
+/** Keeps the conversations of this machine supplied with its monitor files. */
+export class FileFollower {
+  readonly #backend: Backend;
+  readonly #machine: string;
+  readonly #folders = new Map<string, MonitorFolder>();
+  /** For each conversation, its folders and what each held when it was last told. */
+  readonly #told = new Map<string, Map<MonitorFolder, FileMonitor[]>>();
+  readonly #toRetry = new Set<string>();
+  readonly #stopping = new AbortController();
+  #inDoubt = true;
+  #following: Promise<void> = Promise.resolve();
+
+  constructor(backend: Backend, machine: string) {
+    this.#backend = backend;
+    this.#machine = machine;
+  }
+
+  start(): void {
+    this.#following = repeat(CHECK_EVERY_MS, this.#stopping.signal, () =>
+      this.#check().catch((error: unknown) =>
+        logStoreError(this.#backend.log, error, 'Could not follow monitor files'),
+      ),
+    );
+  }
+
+  stop(): Promise<void> {
+    this.#stopping.abort();
+    return this.#following;
+  }
+
+  /** Signals may have been missed. */
+  doubt(): void {
+    this.#inDoubt = true;
+  }
+
+  /** For a conversation that has been opened, changed, moved or ended. */
+  async update(uid: string): Promise<void> {
+    this.#toRetry.delete(uid);
+    const told = new Map<MonitorFolder, FileMonitor[]>();
+
+    try {
+      await syncMonitors(this.#backend, uid, async ({ conversation, sources }) => {
+        told.clear();
+        if (conversation.machine !== this.#machine) return false;
+
+        const folders = this.#foldersOf(conversation);
+        await Promise.all(folders.map((folder) => folder.refresh()));
+        for (const folder of folders) told.set(folder, folder.files);
+        // The folders forget their last good versions when this process ends. The conversation does not.
+        sources.files = keepLastGood(sources.files, [...told.values()].flat());
+        return true;
+      });
+
+      if (told.size > 0) this.#told.set(uid, told);
+      else this.#told.delete(uid);
+    } catch (error) {
+      this.#toRetry.add(uid);
+      logStoreError(this.#backend.log, error, 'Could not give a conversation its monitor files');
+    }
+  }
+
+  async #check(): Promise<void> {
+    if (this.#inDoubt) {
+      const listed = listFrom(await conversationsOn(this.#backend.store, this.#machine));
+      for (const uid of [...listed, ...this.#told.keys()]) this.#toRetry.add(uid);
+      this.#inDoubt = false;
+    }
+
+    const inUse = new Set([...this.#told.values()].flatMap((told) => [...told.keys()]));
+    for (const [key, folder] of this.#folders) if (!inUse.has(folder)) this.#folders.delete(key);
+    await Promise.all([...inUse].map((folder) => folder.refresh()));
+
+    const outdated = [...this.#told].filter(([, told]) => [...told].some(([folder, files]) => folder.files !== files));
+    for (const uid of new Set([...this.#toRetry, ...outdated.map(([uid]) => uid)])) {
+      if (!this.#stopping.signal.aborted) await this.update(uid);
+    }
+  }
+
+  /** Weakest first. */
+  #foldersOf({ workspace, trustWorkspace, treeMonitors }: Conversation): MonitorFolder[] {
+    const { enabled, plugin_dirs: plugins } = this.#backend.config.monitor;
+    if (!enabled || !treeMonitors) return [];
+
+    return [
+      ...plugins.map((plugin) => this.#folder('plugin', resolve(plugin.replace(/^~(?=\/)/, homedir), 'monitors'))),
+      this.#folder('user', join(homedir(), '.claude/monitors')),
+      ...(trustWorkspace ? [this.#folder('workspace', resolve(workspace ?? '.', '.claude/monitors'))] : []),
+    ];
+  }
+
+  #folder(source: FileSource, path: string): MonitorFolder {
+    const key = `${source}:${path}`;
+    const folder = this.#folders.get(key) ?? new MonitorFolder(path, source);
+    this.#folders.set(key, folder);
+    return folder;
+  }
+}

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { count, text } from './fields.ts';
+
+export const MAX_EVENTS = 1_000;
+
+const name = text(200);
+const tokens = count.max(1e12);
+
+// Agent hosts pass on what their own programs give them, so null is taken for absent and unknown fields are ignored.
+const common = {
+  agentId: name.nullish().describe('Default: root. An agent that has not been seen is created.'),
+  at: z.iso
+    .datetime({ offset: true, error: 'must be an ISO time with its zone, such as 2027-01-31T12:00:00Z' })
+    .nullish()
+    .describe('Default: now.'),
+  id: name.nullish().describe('An event with the id of an earlier one is ignored.'),
+};
+
+export const eventSchema = z
+  .discriminatedUnion(
+    'type',
+    [
+      z.object({
+        type: z.literal('agent_started'),
+        ...common,
+        parentId: name.nullish(),
+        agentType: name.nullish(),
+        task: z.string().nullish(),
+      }),
+      z.object({ type: z.literal('agent_state'), ...common, state: z.enum(['running', 'idle', 'ended']) }),
+      z.object({ type: z.literal('message'), ...common, role: name, text: z.string() }),
+      z.object({ type: z.literal('tool_call'), ...common, callId: name, tool: name, input: z.unknown().optional() }),
+      z.object({
+        type: z.literal('tool_result'),
+        ...common,
+        callId: name,
+        output: z.unknown().optional(),
+        isError: z.boolean().nullish(),
+      }),
+      z.object({
+        type: z.literal('usage'),
+        ...common,
+        inputTokens: tokens,
+        outputTokens: tokens,
+        costUsd: z.number().min(0).max(1e6).nullish(),
+      }),
+    ],
+    { error: 'must be one of agent_started, agent_state, message, tool_call, tool_result, usage' },
+  )
+  .meta({ id: 'TreeEvent' });
+
+export const eventsSchema = z.strictObject({ events: z.array(eventSchema).max(MAX_EVENTS) });
+
+export type TreeEvent = z.output<typeof eventSchema>;

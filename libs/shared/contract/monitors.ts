@@ -1,0 +1,119 @@
+import { z } from 'zod';
+import { count, openSet, problemSchema, text, time } from './fields.ts';
+
+const DAY_SECONDS = 86_400;
+const MAX_LIST_ITEMS = 50;
+export const MAX_BODY_CHARS = 65_536;
+export const MAX_MESSAGE_CHARS = 4_000;
+export const MAX_AGENTS_RULE = 1_000;
+export const MONITOR_NAME = /^[a-z0-9][a-z0-9-]{0,63}$/;
+
+export const intervalSeconds = z.number().min(0.01).max(DAY_SECONDS);
+export const exceptionValue = z.record(z.string(), z.unknown());
+
+const pattern = text(256);
+const positive = z.number().min(0.000_001);
+const stringOrList = z.union([z.string().max(4_096), z.array(pattern).max(MAX_LIST_ITEMS)], {
+  error: `must be a string, or a list of at most ${MAX_LIST_ITEMS} strings of at most 256 characters`,
+});
+
+const conditionSchema = z
+  .strictObject({
+    repeats: z.int().min(2).describe('One agent made the same call or short cycle, with the same results, this often.'),
+    errors: z.int().min(1).describe("This many of one agent's calls failed in a row."),
+    tokens: z.int().min(1).describe('The whole tree has used this many.'),
+    costUsd: positive.describe('The whole tree has cost this much.'),
+    elapsed: positive.describe('Seconds since the conversation was opened.'),
+    stalled: positive.describe('Seconds for which a running agent did nothing, and waited on nothing.'),
+    agents: z.int().min(1).max(MAX_AGENTS_RULE).describe('This many are alive at once.'),
+    tool: pattern.describe('A tool whose whole name matches this was called since the last look.'),
+  })
+  .partial()
+  .refine((condition) => Object.keys(condition).length === 1, {
+    error: 'must hold exactly one condition: give each its own "- " line',
+    when: ({ issues }) => issues.length === 0,
+  });
+
+/** The frontmatter keys besides the name. Null, which YAML gives for an empty value, means the default. */
+const changeableFields = {
+  description: text(1_000),
+  qualifier: z.string().max(4_000).nullish().describe('A yes/no question: should it run for this conversation?'),
+  interval: intervalSeconds.nullish().describe('The least seconds between looks.'),
+  'allowed-tools': stringOrList.nullish().describe('Further tool ids, exact or as patterns for the whole id.'),
+  'exception-structure': z
+    .strictObject({
+      name: z.string().regex(/^[A-Za-z_][\w-]{0,63}$/, { error: 'must be 1 to 64 letters, digits, "_" or "-"' }),
+      description: z.string().max(4_000).optional(),
+      parameters: exceptionValue.describe('A JSON Schema for an object.'),
+    })
+    .nullish(),
+  isTerminal: z.boolean().nullish().describe('Whether it may terminate the conversation.'),
+  model: z.string().max(200).nullish().describe('As provider/model.'),
+  enabled: z.boolean().nullish(),
+  'requires-capabilities': stringOrList.nullish(),
+  when: z.array(conditionSchema).min(1).max(MAX_LIST_ITEMS).nullish().describe('Any one is enough.'),
+  then: z
+    .strictObject({
+      action: z.enum(['inject', 'interrupt', 'terminate']),
+      message: text(MAX_MESSAGE_CHARS),
+      exception: exceptionValue.optional(),
+    })
+    .nullish(),
+  'max-quiet': z.number().min(0).max(DAY_SECONDS).nullish().describe('Seconds between looks at an unchanged tree.'),
+};
+
+export const definitionSchema = z
+  .strictObject({
+    name: z.string().regex(MONITOR_NAME, { error: 'must be 1 to 64 lower-case letters, digits and dashes' }),
+    ...changeableFields,
+    body: z.string().max(MAX_BODY_CHARS).nullish().describe('The instruction for the observing model.'),
+  })
+  .meta({ id: 'MonitorDefinition' });
+
+export const changeSchema = z.strictObject(changeableFields).partial().meta({ id: 'MonitorChange' });
+
+const actionSchema = z.object({
+  kind: openSet(['inject', 'interrupt', 'terminate', 'finding']),
+  at: time,
+  agentId: z.string(),
+  message: z.string(),
+  priority: z.enum(['normal', 'high']),
+  exception: exceptionValue.nullable(),
+  lastLook: z.boolean().describe('It comes from the look at the end, and was only recorded.'),
+});
+
+export const fileErrorSchema = z.object({ path: z.string(), line: z.int(), message: z.string() });
+
+export const monitorSchema = z
+  .object({
+    ...definitionSchema.shape,
+    description: z.string(),
+    conversationId: z.string().nullable().describe('Null for the definition that every conversation gets.'),
+    source: openSet(['plugin', 'user', 'workspace', 'global', 'conversation']),
+    path: z.string().nullable(),
+    state: openSet(['qualifying', 'skipped', 'running', 'paused', 'backoff', 'invalid', 'stopped']),
+    fileError: fileErrorSchema.nullable().describe('A file of this name is broken. Its last good version goes on.'),
+    lastError: problemSchema.extend({ at: time }).nullable(),
+    retryAt: time.nullable().describe('When its backoff ends.'),
+    lastLookAt: time.nullable(),
+    lastAction: actionSchema.nullable(),
+    counters: z.object({
+      looks: count,
+      modelCalls: count,
+      inputTokens: count,
+      outputTokens: count,
+      directives: count,
+      directivesDelivered: count,
+      directivesDropped: count,
+    }),
+  })
+  .meta({ id: 'Monitor' });
+
+export type Condition = z.output<typeof conditionSchema>;
+export type MonitorDefinition = z.output<typeof definitionSchema>;
+export type MonitorChange = z.output<typeof changeSchema>;
+export type MonitorAction = z.output<typeof actionSchema>;
+export type FileError = z.output<typeof fileErrorSchema>;
+
+/** A tree monitor's definition, with its defaults filled in, and its live state. */
+export type Monitor = z.output<typeof monitorSchema>;

@@ -1,0 +1,43 @@
+import type { Conversation, ConversationSettings } from '../contract/conversations.ts';
+import { places } from '../crypto/places.ts';
+import type { Seal } from '../crypto/seal.ts';
+import { UnreadableState } from '../errors/failure.ts';
+import type { ConversationRecord } from '../store/records.ts';
+import { isoTime, isoTimeOrNull } from '../time/iso-time.ts';
+
+const ONE_SHOT_CHANNELS = ['a2a', 'cron', 'webhook'];
+
+/** A conversation as its host sees it, with its defaults filled in. */
+export function conversationOf(record: ConversationRecord, seal: Seal): Conversation {
+  const { id, uid, webhook, sealedResult } = record;
+  const { channel = 'api', context, ...settings } = storedSettings(record);
+
+  return {
+    id,
+    state: record.state,
+    result: sealedResult === undefined ? undefined : seal.mustOpen(places.result(uid), sealedResult),
+    openedAt: isoTime(record.openedAt),
+    endedAt: isoTimeOrNull(record.endedAt),
+    endReason: record.endReason ?? null,
+    channel,
+    wakeable: settings.wakeable ?? !ONE_SHOT_CHANNELS.includes(channel),
+    leaseMs: record.leaseMs,
+    machine: record.machine ?? null,
+    workspace: settings.workspace ?? null,
+    trustWorkspace: settings.trustWorkspace ?? true,
+    treeMonitors: settings.treeMonitors ?? true,
+    delivery: webhook ? { type: 'webhook', url: seal.mustOpen(places.webhookUrl(id), webhook) } : { type: 'inbox' },
+    tools: settings.tools ?? {},
+    context: context === undefined ? undefined : seal.mustOpen(places.context(id), context),
+    capabilities: settings.capabilities ?? [],
+    sandbox: settings.sandbox ?? undefined,
+  };
+}
+
+function storedSettings(record: ConversationRecord): Omit<ConversationSettings, 'context'> & { context?: string } {
+  try {
+    return Object.fromEntries(Object.entries(record.settings).map(([name, json]) => [name, JSON.parse(json)]));
+  } catch {
+    throw new UnreadableState(`The Redis key wakeful:conversation:${record.uid}`);
+  }
+}

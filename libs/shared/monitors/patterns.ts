@@ -1,0 +1,22 @@
+import { RE2JS } from 're2js';
+import { errorMessage } from '../errors/system-error.ts';
+import { cached } from './recent-cache.ts';
+
+// Patterns from users never reach JavaScript's own engine, which can take exponential time.
+
+// In `mcp__files__*`, nobody means "any number of underscores".
+const compiled = cached((pattern) => RE2JS.compile(pattern.replace(/_\*$/, '_.*')));
+
+/** Whether a tool's whole id is this text, or matches it as a pattern. */
+export function matchesId(pattern: string, id: string): boolean {
+  return pattern === id || compiled(pattern).matches(id);
+}
+
+export function patternProblem(pattern: string): string | undefined {
+  try {
+    compiled(pattern);
+    return undefined;
+  } catch (error) {
+    return `is not a pattern in RE2 syntax (${errorMessage(error)}). For "any text", write .*`;
+  }
+}

@@ -1,0 +1,17 @@
+import type { Config } from '../config/config-schema.ts';
+import { providerKeyNames } from '../config/providers.ts';
+import { type Environment, environmentSecrets } from './environment-secrets.ts';
+
+/** The values that must never be shown: the service's own secrets, those in its environment, and the agent host's. */
+export function secretsToHide(
+  service: { config: Config; ownSecrets: string[] },
+  hostEnvironment: Environment = {},
+): string[] {
+  const modelKeys = providerKeyNames(service.config).flatMap((name) => process.env[name] ?? []);
+  return [
+    ...service.ownSecrets,
+    ...modelKeys,
+    ...environmentSecrets(process.env),
+    ...environmentSecrets(hostEnvironment),
+  ];
+}

@@ -1,0 +1,64 @@
+-- A directive passes through its monitor's queue, and from there on flies alone: its receipt holds up nothing.
+
+local MAX_WAITING_DIRECTIVES = 100
+
+-- The inbox is sorted by rank, and then by arrival. A wake has rank 0.
+local RANK_STEP = 2 ^ 48
+local RANKS = { terminate = -3, interrupt = -2, urgent = -1 }
+
+local function directives_of(uid)
+  return key('conversation', uid, 'directives')
+end
+
+local function count_directive(monitor_id, counter)
+  local monitor = try_load('monitor', monitor_id)
+  if not monitor then return end
+
+  add(monitor.counters, counter, 1)
+  save(monitor)
+end
+
+local function queue_directive(monitor, conversation, fields)
+  count_directive(monitor.id, 'directives')
+  if fields.kind ~= 'terminate' and call('SCARD', directives_of(conversation.uid)) >= MAX_WAITING_DIRECTIVES then
+    return count_directive(monitor.id, 'directivesDropped')
+  end
+
+  limit_to_one_active_job(monitor.id)
+  local directive = create('directive', fields.id, {
+    id = fields.id, kind = fields.kind, agentId = fields.agentId, sealed = fields.sealed, monitorId = monitor.id,
+    conversation = conversation.uid, conversationId = conversation.id,
+    rank = RANKS[fields.kind] or fields.isUrgent and RANKS.urgent or 0, order = next_in_order(),
+    job = add_job(monitor.id, fields.kind, { directiveId = fields.id }),
+  })
+  call('SADD', directives_of(conversation.uid), directive.id)
+  ring(directive)
+end
+
+-- Takes it off its monitor's queue, if it is at the head. An empty queue is removed.
+local function dequeue_directive(directive)
+  local queue = directive.monitorId
+  if next_job(queue) ~= directive.job or activate_next_job(queue) ~= directive.job then return false end
+
+  complete_job(queue, directive.job)
+  if not next_job(queue) then obliterate(queue) end
+  return true
+end
+
+local function place_in_inbox(directive)
+  return string.format('%.0f', directive.rank * RANK_STEP + directive.order)
+end
+
+local function land_directive(directive, outcome)
+  if directive.flight then close_attempt(directive) else obliterate(directive.monitorId) end
+
+  count_directive(directive.monitorId, is_delivered(outcome) and 'directivesDelivered' or 'directivesDropped')
+  call('SREM', directives_of(directive.conversation), directive.id)
+  clear_timer(directive)
+  delete(directive)
+end
+
+-- Only ever for all of a conversation's at once, since a queue that still holds one goes with it.
+local function drop_directives(uid)
+  for _, directive in ipairs(records_in(directives_of(uid), 'directive')) do land_directive(directive, 'dropped') end
+end

@@ -1,0 +1,3 @@
+-- Input: machine.
+
+return call('SMEMBERS', key('machine', input.machine, 'conversations'))

@@ -1,0 +1,3 @@
+-- No input.
+
+mark_all_unsynced()

@@ -1,0 +1,3 @@
+-- No input.
+
+return load('global', 'monitors')

@@ -1,0 +1,57 @@
+import { createHash, randomUUID } from 'node:crypto';
+import type { Redactor } from '../redaction/redactor.ts';
+import { CUT_MARK } from '../text/cut.ts';
+import { FENCE_CLOSE, FENCE_OPEN } from '../wakes/fence.ts';
+
+export const LEFT_OUT = '[left out: it belongs to a watch]';
+
+// Read past the cut, so that a secret which straddles it is still recognised.
+const LOOKAHEAD_CHARS = 1_024;
+
+/** Wakeful's own tools, under any prefix that a host gives them. Their input is a command, their result its output. */
+export function isWatchTool(tool: string): boolean {
+  return /(?:^|[^A-Za-z0-9])Monitor(?:Stop|Wait|List)?$/.test(tool);
+}
+
+/** Any value as text that may be kept: redacted, then cut. */
+export function keptText(value: unknown, maxChars: number, redactor: Redactor): string {
+  const redact = (text: string): string => redactor.excerpt(text, maxChars, LOOKAHEAD_CHARS);
+
+  // Strings are redacted before they are escaped, which would hide their lines, and the whole again, for its labels.
+  const whole =
+    typeof value === 'string' ? value : toJson(value, (leaf) => (typeof leaf === 'string' ? redact(leaf) : leaf));
+  const kept = redact(whole).slice(0, maxChars).toWellFormed();
+  return whole.length > maxChars ? kept + CUT_MARK : kept;
+}
+
+/** Takes out a wake's lines, whether a host reports its text, whole or cut, or its body. */
+export function withoutWakes(value: unknown): unknown {
+  const text = typeof value === 'string' ? value : toJson(value);
+  if (/monitorId\W{1,8}mon_[0-9a-f]{24}/.test(text) && /\bevents\\*["']?:/.test(text)) return LEFT_OUT;
+
+  const [firstOpen, lastOpen] = [text.indexOf(FENCE_OPEN), text.lastIndexOf(FENCE_OPEN)];
+  const [firstClose, lastClose] = [text.indexOf(FENCE_CLOSE), text.lastIndexOf(FENCE_CLOSE)];
+  if (firstOpen === -1 && firstClose === -1) return value;
+
+  const beginsOutside = firstOpen !== -1 && (firstClose === -1 || firstOpen < firstClose);
+  const after = lastClose > lastOpen ? text.slice(lastClose + FENCE_CLOSE.length) : '';
+  return (beginsOutside ? text.slice(0, firstOpen) : '') + LEFT_OUT + after;
+}
+
+/** Equal for equal values, in whatever order their keys come. It is taken of the whole, before any cut. */
+export function printOf(value: unknown): string {
+  const sorted = (item: unknown): unknown =>
+    item && typeof item === 'object' && !Array.isArray(item)
+      ? Object.fromEntries(Object.entries(item).sort(([left], [right]) => (left < right ? -1 : 1)))
+      : item;
+  return createHash('sha256').update(toJson(value, sorted)).digest('base64url').slice(0, 16);
+}
+
+function toJson(value: unknown, replace?: (item: unknown) => unknown): string {
+  try {
+    return JSON.stringify(value ?? null, replace && ((_key, item) => replace(item)));
+  } catch {
+    // It equals no other, so that it cannot pass for a repeat.
+    return `[nested too deeply to keep: ${randomUUID()}]`;
+  }
+}

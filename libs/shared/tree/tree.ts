@@ -1,0 +1,68 @@
+import type { Streaks } from './streaks.ts';
+
+export const ROOT = 'root';
+
+/** How many messages, calls and results are kept for each agent. */
+export const KEPT_ENTRIES = 60;
+
+/** Cost is summed in whole billionths of a dollar, since a sum of fractions drifts. */
+export const NANO = 1e9;
+
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+  costNanoUsd: number;
+}
+
+export interface Agent extends Usage {
+  id: string;
+  /** Stands for it in keys and episodes. Never used for another. */
+  number: number;
+  parentId?: string;
+  agentType?: string;
+  task?: string;
+  state: 'running' | 'idle' | 'ended';
+  lastActedAt: number;
+  /** The tree's revision as it last acted. */
+  lastRevision: number;
+  /** How many entries it has had, kept or not. */
+  entries: number;
+  /** Its calls that have no result yet. */
+  openCalls: { callId: string; tool: string; print: string }[];
+  streaks: Streaks;
+}
+
+/** What is known of a conversation's agents, apart from their recent entries. Its size is bounded. */
+export interface Tree {
+  /** Rises with each event that changes something. */
+  revision: number;
+  totals: Usage & { events: number; agents: number; alive: number; messages: number; calls: number; errors: number };
+  agents: Agent[];
+  numbersUsed: number;
+  /** At index n - 1, the revision at which the number alive last rose to n. */
+  risenAt: number[];
+}
+
+export function emptyTree(): Tree {
+  return {
+    revision: 0,
+    totals: { events: 0, agents: 0, alive: 0, messages: 0, calls: 0, errors: 0, ...noUsage() },
+    agents: [],
+    numbersUsed: 0,
+    risenAt: [],
+  };
+}
+
+export function noUsage(): Usage {
+  return { inputTokens: 0, outputTokens: 0, costNanoUsd: 0 };
+}
+
+export function findAgent(tree: Tree, id: string | undefined): Agent | undefined {
+  return tree.agents.find((agent) => agent.id === id);
+}
+
+/** The agent that is named, else the one that acted last. If that one has ended, the root. */
+export function addressee(tree: Tree, named?: string): string {
+  const agent = findAgent(tree, named ?? tree.agents.find(({ lastRevision }) => lastRevision === tree.revision)?.id);
+  return agent && agent.state !== 'ended' ? agent.id : ROOT;
+}

@@ -2,7 +2,7 @@ import { addMatches, type Span } from './spans.ts';
 
 const PATTERNS = [
   // scheme://user:password@host. A run ends at the next slash, so no two attempts read the same text.
-  /:\\?\/\\?\/[^\s/:"'<>]*:([^\s/"'<>]+)(?=@)/g,
+  /:\\?\/\\?\/[^\s/:"'<>]*:(?!\d+[?#])([^\s/"'<>]+)(?=@)/g,
   // scheme://token@host
   /:\\?\/\\?\/([\w-]{20,})(?=@)/g,
   // A signed URL
@@ -14,6 +14,7 @@ const PATTERNS = [
   /\bbearer {1,4}(?=[\w+/.~-]{0,64}\d)([\w+/.~=-]{16,})/gi,
   // Cookie: name=value; …
   /\bcookie\\?["']?: {0,4}\[?\\?["']?([\w.-]{1,64}=[^"'\\]+)/gi,
+  /(?<!["'])(?<!["']set-)\bcookie: {0,4}([\w.-]{1,64}=.+)/gi,
   // curl -u user:password
   /\bcurl\b.{0,200}? (?:-u ?|--user[ =])["']?[^\s:"']{1,64}:([^\s"']+)/g,
 ];

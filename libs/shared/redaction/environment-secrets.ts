@@ -7,18 +7,21 @@ const MIN_SECRET_CHARS = 6;
 const PIECE_CHARS = 128;
 
 const SECRET_NAME =
-  /(?:SECRET|TOKEN|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIAL)S?(?:_|\d|$)|(?:^|_)(?:KEY|PASS|AUTH|PAT|DSN|COOKIE)(?:_?\d+)?$|_KEY_|_PWD$/;
+  /(?:SECRET|TOKEN|PASSWORD|PASSWD|PASSPHRASE|(?:API|SECRET|ACCESS|PRIVATE)KEY|(?:SSH|DB|PG|SMTP)PASS|CREDENTIAL)S?(?:_|\d|$)|(?:^|_)(?:KEY|PASS|AUTH|PAT|DSN|COOKIE)(?:_?\d+)?$|_KEY_|_PWD$/;
 const ABOUT_A_SECRET =
   /_(?:FILE|PATH|DIR|URL|URI|ENDPOINT|NAME|TYPE|MODE|ENV|HEADER|PREFIX|PROVIDER|BACKEND|TTL|LIMIT|LENGTH)$|(?:MAX|NUM)_\w*TOKENS$/;
 const SETTING = /^(?:production|development|staging|testing|default|enabled|disabled|required|optional|undefined)$/i;
-const URL_PASSWORD = /^[\w+.-]+:\/\/[^\s/:]*:([^\s/]+)@/;
+const URL_PASSWORD = /^([\w+.-]+):\/\/([^\s/:]*):([^\s/]+)@/;
 
 /** The values in an environment that must not be shown: by their names, or as the password in a URL. */
 export function environmentSecrets(env: Environment): string[] {
   return Object.entries(env).flatMap(([name, value = '']) => {
     const upper = name.replace(/([a-z])([A-Z])/g, '$1_$2').toUpperCase();
     if (SECRET_NAME.test(upper) && !ABOUT_A_SECRET.test(upper)) return [value];
-    return URL_PASSWORD.exec(value)?.[1] ?? [];
+
+    // postgres://postgres:postgres@ is common, and hiding that word everywhere would protect nothing.
+    const [, scheme = '', user, password] = URL_PASSWORD.exec(value) ?? [];
+    return password && password !== user && !scheme.startsWith(password) ? [password] : [];
   });
 }
 

@@ -1,50 +1,54 @@
+import { isSecretValue, type Label } from './judge-value.ts';
 import type { Span } from './spans.ts';
 
 const SECRET_WORD = [
   'pass(?:word|wd|phrase)',
   'secret(?:[_-]?(?:key[_-]base|key|value|string))?',
-  '(?:api|access|private|signing|encryption|master|account|auth|app|license)[_ -]?key',
+  '(?:api|access|private|signing|encryption|master|account|auth|app|license|client)[_ -]?key',
   'token',
   'credentials?',
-  '[_-](?:pass|pwd|auth)',
-  '(?<=; ?)pwd',
+  '(?<![a-z])(?:pass|auth)',
+  '(?<=[_-]|; ?)pwd',
+  '(?<=_)key',
 ].join('|');
 
-// A label is a name that ends in one of those words, then `=`, `:` or `=>`, or a space if the name is a flag.
-const LABEL = new RegExp(`(${SECRET_WORD})(\\\\?["']?\\]?[ \\t]{0,8}(?:=>|:=|=(?!=)|:(?!:))[ \\t]{0,8}| )`, 'gi');
+// As in DB_PASSWORD_PROD and client-key-data. Any other ending names something about a secret, such as its file.
+const VARIANT = '(?:[_-]?\\d{1,2}|[_-](?:prod|production|staging|dev|test|live|old|new|data|b64|base64))?';
 
-const QUOTED = /(\\"|["'`])/y;
-const BARE = /[^\s"'`]+/y;
+const SEPARATOR = [
+  '\\\\?["\']?\\]?[ \\t]{0,64}(?:=>|:=|=(?!=)|:(?!:))[ \\t]{0,64}',
+  // {"name": "DB_PASSWORD", "value": …}
+  '", ?"value": ?',
+  '>',
+  ' ',
+].join('|');
+
+const LABEL = new RegExp(`(${SECRET_WORD})${VARIANT}(${SEPARATOR})`, 'gi');
+
+// Python writes b'…', and Rust Some("…").
+const QUOTED = /(?:[bur]|\w{1,16}\()?(\\"|["'`])/y;
+// A quote ends the value unless more of it follows, since the whole line may be inside a string.
+const BARE = /(?:[^\s"'`]|["'`](?=\w))+/y;
 const BARE_IN_QUERY = /[^\s"'`&]+/y;
+const ELEMENT_TEXT = /[^<]+(?=<\/|$)/y;
 
-const PLACEHOLDER =
-  /^(?:null|none|nil|undefined|true|false|yes|no|\*+|\[redacted\]|\$\{?[A-Z_]+\}?|<\w+>|[^\w]{1,3})[,;.)}\]]*$/i;
-const PROSE = /^(?:[A-Z]?[a-z]{1,15}|\d{1,5}|.{1,3})[,;.:)}\]]*$/;
-const COMPLAINT = /^(?:required|missing|invalid|incorrect|expired|not|must|is|cannot|string)[,;.]?$/i;
 const PARSER_TALK = /(?:unexpected|expected|invalid|illegal|unknown|unrecognized) $/i;
 
 /** Values that a label calls secret: `password=…`, `"apiKey": "…"`, `--token …`. */
 export function findLabelledValues(line: string, spans: Span[]): void {
   LABEL.lastIndex = 0;
-  for (let label = LABEL.exec(line); label; label = LABEL.exec(line)) {
-    const [, word = '', separator = ''] = label;
-    const before = line.slice(Math.max(0, label.index - 80), label.index);
-    const prefix = nameAtEnd(before);
+  for (let match = LABEL.exec(line); match; match = LABEL.exec(line)) {
+    const [, word = '', separator = ''] = match;
+    const ahead = line.slice(Math.max(0, match.index - 80), match.index);
+    const prefix = nameAtEnd(ahead);
+    const label = { word, prefix, separator, before: ahead.slice(0, ahead.length - prefix.length) };
 
-    // "/etc/passwd: no such file" names a file, "the token expired" is prose, and "--no-password" takes no value.
-    if (prefix.endsWith('/') || PARSER_TALK.test(before.slice(-16))) continue;
-    if (separator === ' ' && !isFlagWithValue(prefix + word, line[LABEL.lastIndex])) continue;
+    const value = introducesValue(label, line[LABEL.lastIndex]) && valueAt(line, LABEL.lastIndex, label);
+    if (!value || !isSecretValue(label, line.slice(value.start, value.end), value.quoted)) continue;
 
-    const inQuery = /[?&]/.test(before.charAt(before.length - prefix.length - 1));
-    const value = valueAt(line, LABEL.lastIndex, inQuery);
-    if (!value) continue;
-
-    const text = line.slice(value.start, value.end);
-    const mayBeProse = !value.quoted && separator.startsWith(':');
-    const isEverydayWord = prefix === '' && /^(?:token|credentials?)$/i.test(word);
-    if (PLACEHOLDER.test(text) || (mayBeProse && (isEverydayWord ? PROSE : COMPLAINT).test(text))) continue;
-
-    spans.push(value);
+    // In YAML a value runs to the end of its line, spaces and all.
+    const isYaml = !value.quoted && separator.startsWith(': ') && /^[\s-]*$/.test(label.before) && /^pass/i.test(word);
+    spans.push({ start: value.start, end: isYaml ? line.trimEnd().length : value.end });
     LABEL.lastIndex = value.end;
   }
 }
@@ -55,20 +59,29 @@ function nameAtEnd(text: string): string {
   return text.slice(start);
 }
 
-function isFlagWithValue(name: string, next: string | undefined): boolean {
-  return /^--(?!no-|with-|ask-|skip-|must-)/.test(name) && next !== '-';
+/** "/etc/passwd: no such file" names a file, "the token expired" is prose, and "--no-password" takes no value. */
+function introducesValue({ word, prefix, separator, before }: Label, next: string | undefined): boolean {
+  if (prefix.endsWith('/') || (prefix === '' && PARSER_TALK.test(before.slice(-16)))) return false;
+  // sort_key is no secret, where STRIPE_KEY is. "app-auth:compileJava" is a task, and "user-auth:8080" an address.
+  if (word === 'key' || word === 'Key' || (separator === ':' && /^(?:pass|auth)$/i.test(word))) return false;
+  if (separator === '>') return before.endsWith('<') && !prefix.startsWith('/');
+  if (separator !== ' ') return true;
+
+  const isSql = word === 'PASSWORD' && next === "'";
+  return isSql || (/^--(?!no-|with-|ask-|skip-|must-)/.test(prefix + word) && next !== '-');
 }
 
-function valueAt(line: string, at: number, inQuery: boolean): (Span & { quoted: boolean }) | undefined {
+function valueAt(line: string, at: number, { separator, before }: Label): (Span & { quoted: boolean }) | undefined {
   QUOTED.lastIndex = at;
-  const [quote] = QUOTED.exec(line) ?? [];
-  if (quote) {
-    const start = at + quote.length;
+  const [opening, quote] = QUOTED.exec(line) ?? [];
+  if (opening && quote) {
+    const start = at + opening.length;
     const end = closingQuote(line, quote, start);
     return end > start ? { start, end, quoted: true } : undefined;
   }
 
-  const bare = inQuery ? BARE_IN_QUERY : BARE;
+  const inQuery = /[?&]$/.test(before);
+  const bare = separator === '>' ? ELEMENT_TEXT : inQuery ? BARE_IN_QUERY : BARE;
   bare.lastIndex = at;
   return bare.test(line) ? { start: at, end: bare.lastIndex, quoted: false } : undefined;
 }

@@ -62,9 +62,35 @@ describe('masks', () => {
     String.raw`{"body":"{\"client_secret\":\"§\"}"}`,
     '  token: §',
     'deploy --token § --force',
+    'DB_PASSWORD:           §',
+    '  password               = "§"',
+    "password=b'§'",
+    'password: Some("§")',
+    'DB_PASSWORD_PROD=§',
+    'API_KEY_2=§',
+    'STRIPE_KEY=§',
+    'DB_PASS=§',
+    'DB_PASS: §',
+    '{"auth":"§"}',
+    '{"name":"DB_PASSWORD","value":"§"}',
+    '<password>§</password>',
+    "CREATE USER app WITH PASSWORD '§';",
+    '    client-key-data: §',
+    '{"cmd":"login token=§","user":"me"}',
   ])('%s', (line) => {
     const secret = line.includes('Cookie') ? 'sid=s3cr3t-Value' : 's3cr3t-Value';
     expect(redact(line.replace('§', secret))).toBe(line.replace('§', '[REDACTED]'));
+  });
+
+  test.each([
+    ['DB_PASSWORD=', "ab'cd"],
+    ['  password: ', 'correct horse battery staple'],
+    ['> Cookie: ', 'theme=dark; state={"a":0}; sid=s3cr3t'],
+    ['GITHUB_TOKEN=', 'letters'],
+    ['secret: ', 'letters'],
+    ['password=', '1234'],
+  ])('all of %s%s', (label, value) => {
+    expect(redact(label + value)).toBe(`${label}[REDACTED]`);
   });
 
   test('a private key, also behind a log prefix or on one line', () => {
@@ -98,11 +124,23 @@ describe('leaves alone', () => {
     'Failed password for root from 10.0.0.1 port 22',
     'cat: /etc/passwd: Permission denied',
     'password: required',
+    'test_auth: FAILED',
+    'test_reset_password: ok',
+    '--- PASS: TestLogin2 (0.01s)',
+    'Failed to refresh token: ECONNREFUSED',
+    'failed to get secret: connection refused',
+    '> Task :app-auth:compileJava FAILED',
+    'dial tcp user-auth:8080: i/o timeout',
+    '"jsonwebtoken": "^9.0.2",',
+    'num_pass=42 time_to_first_token=0.231 sort_key=created_at2',
+    'http://localhost:3000?email=a@example.com',
+    'usage: login <token> <name>',
+    'postgres is ready',
     'input_tokens: 1523, max_tokens=4096',
     'https://example.com:8443/a@b',
     '\x1b[32m✓\x1b[0m 12 tests passed',
   ])('%j', (line) => {
-    expect(redact(line, environmentSecrets({ NODE_ENV: 'production', AUTH: 'production' }))).toBe(line);
+    expect(redact(line, environmentSecrets({ AUTH: 'production', DB: 'postgresql://app:postgres@db' }))).toBe(line);
   });
 
   test('what follows a key block that is never closed', () => {
@@ -115,7 +153,7 @@ test('variables are secret by their name, or for the password in their URL', () 
   const secret = {
     GITHUB_TOKEN: '1',
     OPENAI_API_KEY: '2',
-    PGPASSWORD: '3',
+    SSHPASS: '3',
     npm_config_authToken: '4',
     DB: 'pg://u:5@h',
   };

@@ -29,3 +29,7 @@ test('bursts with a silent or a calm window between them never add up', () => {
   expect(floodsAt(each([0, 1_000, 3_000, 4_000, 6_000, 7_000], 11))).toBeUndefined();
   expect(floodsAt([...each([0, 1_000], 11), [2_000, 1], ...each([3_000, 4_000], 11)])).toBeUndefined();
 });
+
+test('nor do bursts a little more than a window apart', () => {
+  expect(floodsAt(each([0, 1_100, 2_200, 3_300, 4_400], 11))).toBeUndefined();
+});

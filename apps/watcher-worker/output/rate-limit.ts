@@ -8,6 +8,7 @@ export class RateLimit {
   readonly #startedAt: number;
 
   #window = 0;
+  #lastOutputAt = 0;
   #lines = 0;
   #bytes = 0;
   /** How many windows in a row were over the limit, ending just before this one. */
@@ -22,12 +23,15 @@ export class RateLimit {
   count(now: number, lines: number, bytes: number): boolean {
     const window = Math.floor((now - this.#startedAt) / this.#limits.windowMs);
     if (window > this.#window) {
-      this.#overBefore = window === this.#window + 1 && this.#isOver ? this.#overBefore + 1 : 0;
+      // Bursts a little more than a window apart fall in adjacent windows, for a while, and are still no flood.
+      const isUnbroken = now - this.#lastOutputAt <= this.#limits.windowMs;
+      this.#overBefore = isUnbroken && this.#isOver ? this.#overBefore + 1 : 0;
       this.#window = window;
       this.#lines = 0;
       this.#bytes = 0;
     }
 
+    this.#lastOutputAt = now;
     this.#lines += lines;
     this.#bytes += bytes;
     return this.#isOver && this.#overBefore + 1 >= this.#limits.sustainedWindows;

@@ -71,6 +71,8 @@ describe('lines', () => {
     [['10%\r', '50%\r', '100%\r', '\n'], ['100%']],
     [['done\r\r\n'], ['done']],
     [['50%\r'], ['50%']],
+    [['\x1b[31mred\r\x1b[0m\n'], ['\x1b[31mred']],
+    [['100%\r\x1b[?25h\n'], ['100%']],
     [['\n\r\n'], ['', '']],
     [[[0x61, 0xff, 0xc3, 0x0a]], ['a\ufffd\ufffd']],
     [['x'.repeat(LIMIT)], ['x'.repeat(LIMIT)]],

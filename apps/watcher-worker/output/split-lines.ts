@@ -1,3 +1,5 @@
+import { visibleText } from '../../../libs/shared/text/escapes.ts';
+
 const LF = 0x0a;
 const CR = 0x0d;
 const NOTHING = Buffer.alloc(0);
@@ -12,7 +14,7 @@ export type OnLine = (text: string, lookahead?: string) => void;
  * Splits bytes into lines, the same way however they are chunked. It works on bytes and decodes whole lines, since
  * neither LF nor CR can be part of a longer UTF-8 character.
  *
- * A line is a run of forms separated by CR, and yields its last form that is not empty. That covers CRLF too.
+ * A line is a run of forms separated by CR, and yields its last form that shows anything. That covers CRLF too.
  */
 export class LineSplitter {
   readonly #maxLineBytes: number;
@@ -21,8 +23,8 @@ export class LineSplitter {
   /** The form so far, where it began in an earlier chunk. */
   #carried: Buffer = NOTHING;
   #carriedBytes = 0;
-  /** A CR has closed the carried form, and the next byte of text replaces it. */
-  #redrawing = false;
+  /** What the line's earlier forms have left. */
+  #drawn = '';
   #discarding = false;
 
   constructor(maxLineBytes: number, onLine: OnLine) {
@@ -44,14 +46,14 @@ export class LineSplitter {
 
       const end = this.#discarding ? lf : Math.min(lf, cr);
       const endsLine = end === lf && end < chunk.length;
-      const isWholeLine = endsLine && this.#carriedBytes === 0 && !this.#discarding && end - start <= this.#capacity;
+      const isWholeLine = endsLine && this.#isAtLineStart && end - start <= this.#capacity;
 
       if (isWholeLine) {
         this.#onLine(chunk.toString('utf8', start, end));
       } else {
         if (end > start && !this.#discarding) this.#carry(chunk.subarray(start, end));
         if (endsLine) this.#endLine();
-        else if (end < chunk.length) this.#redrawing = true;
+        else if (end < chunk.length) this.#endForm();
       }
       start = end + 1;
     }
@@ -59,7 +61,11 @@ export class LineSplitter {
 
   /** A last line without a newline counts. */
   end(): void {
-    if (this.#carriedBytes > 0) this.#endLine();
+    if (!this.#isAtLineStart) this.#endLine();
+  }
+
+  get #isAtLineStart(): boolean {
+    return this.#carriedBytes === 0 && this.#drawn === '' && !this.#discarding;
   }
 
   get #capacity(): number {
@@ -67,9 +73,6 @@ export class LineSplitter {
   }
 
   #carry(bytes: Buffer): void {
-    if (this.#redrawing) this.#carriedBytes = 0;
-    this.#redrawing = false;
-
     if (this.#carried === NOTHING) this.#carried = Buffer.allocUnsafeSlow(this.#capacity);
     const copied = bytes.copy(this.#carried, this.#carriedBytes);
     this.#carriedBytes += copied;
@@ -83,10 +86,18 @@ export class LineSplitter {
     this.#discarding = true;
   }
 
-  #endLine(): void {
-    if (!this.#discarding) this.#onLine(this.#carried.toString('utf8', 0, this.#carriedBytes));
+  #endForm(): void {
+    const form = this.#carried.toString('utf8', 0, this.#carriedBytes);
     this.#carriedBytes = 0;
-    this.#redrawing = false;
+
+    // A colour reset after a CRLF's CR, or a cursor shown again after a progress bar, must not erase the line.
+    if (this.#drawn === '' || visibleText(form) !== '') this.#drawn = form;
+  }
+
+  #endLine(): void {
+    this.#endForm();
+    if (!this.#discarding) this.#onLine(this.#drawn);
+    this.#drawn = '';
     this.#discarding = false;
   }
 }

@@ -80,6 +80,18 @@ describe('endings', () => {
     expect(wakes.at(-1)).toMatchObject({ state: 'exited', exitCode: 4 });
   });
 
+  test('a command that keeps forking and exiting is not taken for gone, and can be stopped', async () => {
+    const conversation = await service.open();
+    const id = await conversation.start('hop() { if ((SECONDS < 20)); then echo >> hops; hop & fi; }; hop');
+    await conversation.expectNothing(1_500);
+
+    await conversation.client.stopWatch(id);
+    expect((await conversation.next()).state).toBe('cancelled');
+    const hops = service.place.read('hops');
+    await conversation.expectNothing();
+    expect(service.place.read('hops')).toBe(hops);
+  });
+
   test('a timeout ends the whole group', async () => {
     const { id, ending } = await run('sleep 999 | cat & timeout 999 sleep 999', { timeout_ms: 1_000 });
     expect(ending).toMatchObject({ state: 'timed_out', error: { code: 'monitor_timed_out' } });

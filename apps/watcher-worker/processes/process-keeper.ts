@@ -9,9 +9,11 @@ import { type Shell, type ShellOptions, spawnShell } from './spawn-shell.ts';
 export class ProcessKeeper {
   readonly #ledger: Ledger;
   readonly #guard: Guard;
+  readonly #log: Logger;
   readonly #pipes = new PipeStock();
 
-  private constructor(ledger: Ledger, guard: Guard) {
+  private constructor(ledger: Ledger, guard: Guard, log: Logger) {
+    this.#log = log;
     this.#ledger = ledger;
     this.#guard = guard;
   }
@@ -21,7 +23,7 @@ export class ProcessKeeper {
     const ledger = await Ledger.open(ledgerFolder);
     try {
       await recover(ledger, log);
-      return new ProcessKeeper(ledger, await Guard.start(log));
+      return new ProcessKeeper(ledger, await Guard.start(log), log);
     } catch (error) {
       ledger.close();
       throw error;
@@ -50,7 +52,11 @@ export class ProcessKeeper {
   /** Only for a shell whose processes were all seen to be gone. */
   forget(watchId: string, { leader }: Shell): void {
     this.#guard.remove(leader);
-    this.#ledger.remove({ watchId, leader });
+    try {
+      this.#ledger.remove({ watchId, leader });
+    } catch (error) {
+      this.#log.error({ err: error, monitorId: watchId }, 'Could not take a watch off the ledger; the next start will');
+    }
   }
 
   async close(): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Logger } from '../../../libs/shared/logging/logger.ts';
 import { processTable } from '../../../libs/shared/processes/process-table.ts';
-import { endSession, membersOf } from '../../../libs/shared/processes/session.ts';
+import { endSession, seenIn } from '../../../libs/shared/processes/session.ts';
 import { WATCH_VARIABLE } from './environment.ts';
 import type { Ledger, LedgerEntry } from './ledger.ts';
 
@@ -17,7 +17,7 @@ export async function recover(ledger: Ledger, log: Logger): Promise<void> {
 // While no watcher ran, the number may have gone to a stranger's session whose leader has since exited, as a
 // daemon's does. So where the leader is not there to be checked, a member must carry the watch's id.
 async function isStillOurs({ watchId, leader }: LedgerEntry): Promise<boolean> {
-  const members = await membersOf(leader);
+  const members = (await seenIn(leader)) ?? [];
   return members.some(
     ({ pid }) => pid === leader.pid || processTable().hasVariable(pid, `${WATCH_VARIABLE}=${watchId}`),
   );

@@ -1,3 +1,4 @@
+import { PASSING_SHORTAGES, unless } from '../../../libs/shared/errors/system-error.ts';
 import type { ProcessIdentity } from '../../../libs/shared/processes/identity.ts';
 import { type ProcessEntry, processTable } from '../../../libs/shared/processes/process-table.ts';
 import { endSession, membersOf } from '../../../libs/shared/processes/session.ts';
@@ -31,10 +32,9 @@ async function outlive(leader: ProcessIdentity, stop: AbortSignal): Promise<bool
     const [survivor] = await membersOf(leader);
     if (!survivor) return true;
 
-    while (isStillThere(survivor)) {
+    do {
       if (!(await pause(SURVIVOR_POLL_MS, stop))) return false;
-    }
-    if (stop.aborted) return false;
+    } while (unless(PASSING_SHORTAGES, () => isStillThere(survivor)) ?? true);
   }
 }
 

@@ -2,24 +2,23 @@ import { access, constants, stat } from 'node:fs/promises';
 import { errorCode } from '../../../libs/shared/errors/system-error.ts';
 import type { Problem } from '../../../libs/shared/store/records.ts';
 
-const NOT_FOUND: Problem = {
-  code: 'workdir_not_found',
-  message:
-    '"workdir" is not a folder on this machine. Name one that exists, as an absolute path or within the workspace.',
-};
-
-const DENIED: Problem = {
-  code: 'workdir_denied',
-  message: 'The user that runs the watcher may not enter "workdir". Name another folder, or change its permissions.',
-};
+const SUBJECTS = { workdir: '"workdir"', workspace: 'The workspace, which is the default "workdir",' };
 
 /** The messages leave the path out, since they are stored. */
-export async function workdirProblem(folder: string): Promise<Problem | undefined> {
+export async function workdirProblem(folder: string, from: keyof typeof SUBJECTS): Promise<Problem | undefined> {
+  const notFound = {
+    code: 'workdir_not_found',
+    message: `${SUBJECTS[from]} is not a folder on this machine. Name one that exists.`,
+  };
+
   try {
-    if (!(await stat(folder)).isDirectory()) return NOT_FOUND;
+    if (!(await stat(folder)).isDirectory()) return notFound;
     await access(folder, constants.X_OK);
     return undefined;
   } catch (error) {
-    return errorCode(error) === 'EACCES' || errorCode(error) === 'EPERM' ? DENIED : NOT_FOUND;
+    if (errorCode(error) !== 'EACCES' && errorCode(error) !== 'EPERM') return notFound;
+
+    const message = `${SUBJECTS[from]} is closed to the watcher's user. Name another folder, or change its permissions.`;
+    return { code: 'workdir_denied', message };
   }
 }

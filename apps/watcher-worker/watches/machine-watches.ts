@@ -126,7 +126,7 @@ export class MachineWatches {
 
     try {
       const cwd = resolve(order.workspace ?? '.', order.workdir ?? '.');
-      const problem = await workdirProblem(cwd);
+      const problem = await workdirProblem(cwd, order.workdir === undefined ? 'workspace' : 'workdir');
       if (problem) return this.#refuse(id, problem);
 
       const secrets = { values: backend.ownSecrets, redisUrl: process.env.REDIS_URL || undefined };
@@ -160,10 +160,12 @@ export class MachineWatches {
 
 function spawnFailure(error: unknown): Problem {
   const code = errorCode(error);
+  // A path of the service's own, such as its temporary folder or its ledger.
+  const { path = 'the machine' } = error as NodeJS.ErrnoException;
   const remedy =
     code === 'E2BIG'
       ? 'Make the command and its environment smaller.'
-      : 'Check that the machine has /bin/bash, and processes, open files and disk to spare.';
+      : `Check that ${path} is usable, and that there are processes, open files and disk to spare.`;
   return {
     code: 'monitor_spawn_failed',
     message: `The command could not start (${code ?? errorMessage(error)}). ${remedy}`,

@@ -1,3 +1,6 @@
+/** The machine has no file, process or memory to spare just now. That says nothing of what was asked about. */
+export const PASSING_SHORTAGES = ['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'];
+
 /** The `code` of a system error, such as `ENOENT`. */
 export function errorCode(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;

@@ -1,4 +1,4 @@
-import { unless } from '../errors/system-error.ts';
+import { errorCode, PASSING_SHORTAGES, unless } from '../errors/system-error.ts';
 import { pause } from '../time/repeat.ts';
 import type { ProcessIdentity } from './identity.ts';
 import { type ProcessEntry, processTable } from './process-table.ts';
@@ -15,14 +15,25 @@ type Sessions = Map<number, ProcessEntry[]>;
 let lastScan: Promise<unknown> = Promise.resolve();
 let nextScan: Promise<Sessions> | undefined;
 
-/** The live processes in the session that `leader` began. None, if its pid has since gone to another process. */
-export async function membersOf(leader: ProcessIdentity): Promise<ProcessEntry[]> {
-  const table = processTable();
-  if (leader.bootId !== table.bootId()) return [];
+/** The live processes that a scan finds in the session that `leader` began. Undefined if its pid is now another's. */
+export async function seenIn(leader: ProcessIdentity): Promise<ProcessEntry[] | undefined> {
+  if (leader.bootId !== processTable().bootId()) return undefined;
 
   const members = (await scan()).get(leader.pid) ?? [];
   const usurped = members.some(({ pid, startTime }) => pid === leader.pid && startTime !== leader.startTime);
-  return usurped ? [] : members.filter(({ zombie }) => !zombie);
+  return usurped ? undefined : members.filter(({ zombie }) => !zombie);
+}
+
+/** As `seenIn`, for a session that is known to be ours, and with proof when it finds none. */
+export async function membersOf(leader: ProcessIdentity): Promise<ProcessEntry[]> {
+  const seen = await seenIn(leader);
+  if (!seen || seen.length > 0) return seen ?? [];
+
+  // A process that keeps forking and exiting stays ahead of any scan. A signal reaches its whole group at once.
+  if (!signalGroup(leader.pid, 'SIGSTOP')) return [];
+  const held = await seenIn(leader);
+  signalGroup(leader.pid, 'SIGCONT');
+  return held ?? [];
 }
 
 /** TERM and CONT, then KILL after a second. Answers whether the session was then seen to be empty. */
@@ -44,17 +55,26 @@ export async function endSession(leader: ProcessIdentity): Promise<boolean> {
 }
 
 function signalGroups(members: ProcessEntry[], signal: NodeJS.Signals): void {
-  for (const group of new Set(members.map((member) => member.group))) {
-    // To kill(2), -1 means every process and 0 means our own group.
-    if (group > 1) unless(['ESRCH', 'EPERM'], () => process.kill(-group, signal));
-  }
+  for (const group of new Set(members.map((member) => member.group))) signalGroup(group, signal);
+}
+
+/** Answers whether it reached any process. */
+function signalGroup(group: number, signal: NodeJS.Signals): boolean {
+  // To kill(2), -1 means every process and 0 means our own group.
+  return group > 1 && unless(['ESRCH', 'EPERM'], () => process.kill(-group, signal)) === true;
 }
 
 /** Reading the whole table is slow, so callers share a scan. Each gets one that began after it asked. */
 function scan(): Promise<Sessions> {
   const begin = async (): Promise<Sessions> => {
     nextScan = undefined;
-    return bySession(await processTable().list());
+    for (; ; await pause(RECHECK_MS)) {
+      try {
+        return bySession(await processTable().list());
+      } catch (error) {
+        if (!PASSING_SHORTAGES.includes(errorCode(error) ?? '')) throw error;
+      }
+    }
   };
 
   if (!nextScan) {

@@ -1,4 +1,4 @@
-import { EventEmitter } from 'node:events';
+import { EventEmitter, setMaxListeners } from 'node:events';
 
 export interface Wait {
   withinMs: number;
@@ -11,7 +11,12 @@ export interface Wait {
 /** Lets requests wait for the signals that the store's scripts publish. */
 export class Topics {
   readonly #events = new EventEmitter().setMaxListeners(0);
-  #closed = false;
+  readonly #closing = new AbortController();
+  readonly closing: AbortSignal = this.#closing.signal;
+
+  constructor() {
+    setMaxListeners(0, this.closing);
+  }
 
   notify(topic: string): void {
     this.#events.emit(topic);
@@ -23,7 +28,7 @@ export class Topics {
 
   /** For a shutdown: the waits that allow it end now. */
   close(): void {
-    this.#closed = true;
+    this.#closing.abort();
     this.notifyAll();
   }
 
@@ -45,7 +50,7 @@ export class Topics {
       try {
         const found = await look();
         const leftMs = deadline - performance.now();
-        if (found !== undefined || leftMs <= 0 || (this.#closed && wait.endsAtShutdown)) return found;
+        if (found !== undefined || leftMs <= 0 || (this.closing.aborted && wait.endsAtShutdown)) return found;
 
         timer = setTimeout(stir, Math.ceil(Math.min(leftMs, recheckMs)));
         if (!signal?.aborted) await stirred;

@@ -7,7 +7,11 @@ import { tell } from './terminal/print.ts';
 // A reader that has gone, such as `head` or a closed terminal, is no fault of ours.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error) => {
-    if (errorCode(error) !== 'EPIPE' && errorCode(error) !== 'EIO') throw error;
+    if (errorCode(error) === 'EPIPE' || errorCode(error) === 'EIO') return;
+
+    if (stream === process.stdout)
+      tell(`wakeful: Cannot write the output (${errorCode(error)}). Send it somewhere else.`);
+    process.exitCode = 1;
   });
 }
 

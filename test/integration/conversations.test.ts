@@ -106,11 +106,12 @@ describe('ending', () => {
   });
 
   test('comes by itself when the lease runs out, which an open poll prevents', async () => {
-    const conversation = await service.open({ leaseMs: 1_500 });
-    const id = await conversation.start('sleep 999');
-    await conversation.expectNothing(3_000);
+    const conversation = await service.open();
+    const processes = processesOf(await conversation.start('sleep 999'));
+    await service.host.openConversation(conversation.id, { leaseMs: 2_500 });
+    await conversation.expectNothing(4_000);
 
-    await untilGone(processesOf(id));
+    await untilGone(processes);
     expect(await service.host.getConversation(conversation.id)).toMatchObject({ endReason: 'lease_expired' });
   });
 

@@ -110,7 +110,9 @@ describe('after SIGKILL of the service', () => {
       { state: 'interrupted', events: [], droppedLines: 2, countsIncomplete: true },
     ]);
     expect(wakesOf(waiting.id)).toMatchObject([{ state: 'interrupted', events: [], droppedLines: 1 }]);
-    expect(wakesOf(ended)).toMatchObject([{ state: 'exited', exitCode: 5, events: [], droppedLines: 2 }]);
+    expect(wakesOf(ended)).toMatchObject([
+      { state: 'exited', exitCode: 5, events: [], droppedLines: 2, outputLost: true },
+    ]);
 
     expect(await conversation.settle(taken, 'busy')).toEqual({ recorded: false });
     for (const id of [out.id, waiting.id, ended]) expect((await conversation.watch(id)).counters.pendingLines).toBe(0);

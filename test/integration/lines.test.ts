@@ -102,7 +102,7 @@ describe('the wake', () => {
     feed.close();
     expect(await conversation.next()).toEqual({
       ...{ ...body, state: 'exited', seq: 2, events: [], terminal: true },
-      ...{ exitCode: 0, signal: null, error: null, stderrTail: '', countsIncomplete: false },
+      ...{ exitCode: 0, signal: null, error: null, stderrTail: '', countsIncomplete: false, outputLost: false },
     });
   });
 

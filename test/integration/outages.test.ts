@@ -1,6 +1,9 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
+import { dumpKeys } from '../support/at-rest.ts';
 import { startFeed } from '../support/feed.ts';
 import { Fleet } from '../support/fleet.ts';
 import { processesOf, untilGone } from '../support/processes.ts';
@@ -116,6 +119,18 @@ describe("when Redis's reply is lost", () => {
     expect([lost.count, fleet.place.read('log')]).toEqual([1, '']);
   });
 
+  test('to a poll, the wake goes back to the inbox', async () => {
+    const fleet = await Fleet.forThisTest();
+    const conversation = await fleet.open();
+    const id = await conversation.start('echo kept', { wake_on: 'exit' });
+    await expect.poll(() => fleet.redis.client.keys('wakeful:conversation:*:inbox')).toHaveLength(1);
+    loseOneReply(fleet, '"takeId"');
+
+    expectRefusal(await conversation.http('GET', '/v1/inbox'), 503, 'store_unavailable');
+    await untilReady(fleet);
+    expect(await conversation.next()).toMatchObject({ monitorId: id, seq: 2, events: ['kept'] });
+  });
+
   test('to a push, the batch is delivered once', async () => {
     const fleet = await Fleet.forThisTest();
     const conversation = await fleet.open();
@@ -128,4 +143,50 @@ describe("when Redis's reply is lost", () => {
     expect(await conversation.untilEnded()).toMatchObject([{ events: [], droppedLines: 0 }]);
     expect([lost.count, (await conversation.watch(feed.id)).counters.linesDelivered]).toEqual([1, 1]);
   });
+});
+
+test('a watch goes on after Redis has lost its last writes, and the lost lines are counted', async () => {
+  const fleet = await Fleet.forThisTest();
+  const conversation = await fleet.open();
+  const feed = await startFeed(conversation);
+  feed.write('one\n');
+  const first = await conversation.take();
+  const restore = await dumpKeys(fleet.redis.client);
+
+  await conversation.settle(first);
+  await feed.say('lost\n');
+  await conversation.take();
+  fleet.redis.cut();
+  await restore();
+  fleet.redis.mend();
+  await expect.poll(() => fleet.watchers[0].stderr).toContain('Redis is back');
+  await untilReady(fleet);
+
+  await feed.say('after\n');
+  await conversation.settle(first);
+  expect(await conversation.next()).toMatchObject({ events: ['after'], droppedLines: 1 });
+});
+
+test('a Redis that is full refuses new work, but watches can still be stopped and heard from', async () => {
+  const service = await Service.forThisTest();
+  const conversation = await service.open();
+  const id = await conversation.start('sleep 999');
+  await service.connectToRedis().config('SET', 'maxmemory', '1');
+
+  expectRefusal(await post(conversation, 'true'), 503, 'monitor_store_error', /refused/);
+  await conversation.client.stopWatch(id);
+  expect((await conversation.next()).state).toBe('cancelled');
+});
+
+test('a service that runs out of file descriptors keeps its watches, and ends them when it has some again', async () => {
+  const service = await Service.forThisTest();
+  const conversation = await service.open();
+  const id = await conversation.start('sleep 999 & exit', { timeout_ms: 2_000 });
+  const limitTo = (files) => execFileSync('prlimit', ['--pid', `${service.process.pid}`, `--nofile=${files}:`]);
+
+  limitTo(16);
+  await sleep(2_500);
+  limitTo(1_024);
+  expect(await conversation.next()).toMatchObject({ state: 'timed_out' });
+  expect(processesOf(id)).toEqual([]);
 });

@@ -75,7 +75,7 @@ describe('bad input starts nothing', () => {
 
   test('a shell that cannot be spawned', async () => {
     const conversation = await (await Service.forThisTest({}, { TMPDIR: '/no/such/folder' })).open();
-    expectRefusal(await post(conversation), 503, 'monitor_spawn_failed', /ENOENT/);
+    expectRefusal(await post(conversation), 503, 'monitor_spawn_failed', /ENOENT.*\/no\/such\/folder/);
     await conversation.expectNothing();
   });
 });
@@ -201,6 +201,15 @@ describe('stopping', () => {
     await service.host.openConversation(conversation.id, { wakeable: false });
 
     expect((await conversation.client.stopWatch(id)).stopped).toBe(true);
+  });
+
+  test('quietly also withdraws the ending of a watch that had just ended', async () => {
+    const conversation = await service.open();
+    const id = await conversation.start('true');
+    await conversation.untilWatch(id, { state: 'exited' });
+
+    expect(await conversation.client.stopWatch(id, { quiet: true })).toMatchObject({ state: 'exited', stopped: false });
+    await conversation.expectNothing();
   });
 
   test('quietly sends no wake, and counts what was waiting as dropped', async () => {

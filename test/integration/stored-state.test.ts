@@ -65,6 +65,34 @@ describe('state that is damaged or newer is refused, and left as it is', () => {
   });
 });
 
+test('a batch of a newer format holds up no other watch of its conversation', async () => {
+  const service = await Service.forThisTest();
+  const conversation = await service.open();
+  const redis = service.connectToRedis();
+  const id = await conversation.start('true');
+  await expect.poll(() => redis.keys('wakeful:conversation:*:inbox')).toHaveLength(1);
+  await redis.hset(`wakeful:queue:${id}:1`, 'data', NEWER[0]);
+
+  expect((await conversation.run('echo fine')).events).toEqual(['fine']);
+  expect(await redis.hget(`wakeful:queue:${id}:1`, 'data')).toBe(NEWER[0]);
+});
+
+test('a record that fails in the middle of a sweep costs no other its deadline', async () => {
+  const service = await Service.forThisTest();
+  const conversation = await service.open();
+  const redis = service.connectToRedis();
+  const ids = [await conversation.start('true'), await conversation.start('true')].sort();
+  for (const _ of ids) await conversation.take();
+
+  const key = `wakeful:watch:${ids[0]}`;
+  const damaged = (await redis.get(key)).replace(/"lines":0/, '"lines":{}');
+  await redis.set(key, damaged);
+  await redis.zadd('wakeful:timers', 0, ids[0], 0, ids[1]);
+
+  await conversation.untilWatch(ids[1], { terminalOutcome: 'unknown' });
+  expect(await redis.get(key)).toBe(damaged);
+});
+
 test('every record and state file carries its format', async () => {
   const service = await Service.forThisTest();
   const conversation = await service.open();

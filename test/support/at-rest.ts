@@ -24,3 +24,14 @@ export function dumpFolder(folder) {
   const paths = files.map(({ parentPath, name }) => join(parentPath, name));
   return Object.fromEntries(paths.map((path) => [path, readFileSync(path, 'latin1')]));
 }
+
+/** Takes a backup, and gives the function that puts Redis back to it. */
+export async function dumpKeys(redis) {
+  const keys = await redis.keys('*');
+  const dumps = await Promise.all(keys.map((key) => redis.dumpBuffer(key)));
+
+  return async () => {
+    await redis.flushall();
+    await Promise.all(keys.map((key, index) => dumps[index] && redis.restore(key, 0, dumps[index])));
+  };
+}

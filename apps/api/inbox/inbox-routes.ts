@@ -7,8 +7,11 @@ import {
   receiptResultSchema,
   receiptSchema,
 } from '../../../libs/shared/contract/deliveries.ts';
+import { randomId } from '../../../libs/shared/crypto/ids.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
-import { type InboxFilter, nameOf, settleAttempt, takeFromInbox } from '../../../libs/shared/store/deliveries.ts';
+import { type InboxFilter, settleAttempt, takeFromInbox, undoTake } from '../../../libs/shared/store/deliveries.ts';
+import { logStoreError, persistently } from '../../../libs/shared/store/retry.ts';
+import { isOutage } from '../../../libs/shared/store/store.ts';
 import { openDelivery } from '../../../libs/shared/wakes/open-delivery.ts';
 import { ApiError, conversationEnded } from '../http/api-error.ts';
 import type { Routes } from '../http/routes.ts';
@@ -42,7 +45,9 @@ export function addInboxRoutes(routes: Routes, backend: Backend, topics: Topics)
       const recheckMs = Math.min(RECHECK_MS, leaseMs / LOOKS_PER_LEASE);
       const wait = { withinMs: query.waitMs, recheckMs, signal, endsAtShutdown: true };
 
-      const delivery = await topics.waitFor(uid, wait, () => take(backend, filter, signal));
+      const delivery = await topics.waitFor(uid, wait, () =>
+        take(backend, filter, { pollerLeft: signal, closing: topics.closing }),
+      );
       return delivery ? c.json(delivery) : c.body(null, 204);
     },
   );
@@ -74,22 +79,33 @@ export function addInboxRoutes(routes: Routes, backend: Backend, topics: Topics)
 async function take(
   backend: Backend,
   filter: InboxFilter & { conversation: string },
-  pollerLeft: AbortSignal,
+  { pollerLeft, closing }: { pollerLeft: AbortSignal; closing: AbortSignal },
 ): Promise<Delivery | undefined> {
-  const { store, config } = backend;
+  const { store, config, log } = backend;
 
   for (;;) {
-    const { attempt, ended } = await takeFromInbox(store, {
-      ...filter,
-      receiptTimeoutMs: config.delivery.receiptTimeoutMs,
-    });
-    if (ended) throw conversationEnded();
-    if (!attempt) return undefined;
+    const name = { conversation: filter.conversation, takeId: randomId() };
+    // What this request takes and cannot pass on goes back, or its watch would wait out the receipt for nothing.
+    const putBack = (): Promise<void> =>
+      persistently(closing, () => undoTake(store, name)).catch((error: unknown) =>
+        logStoreError(log, error, 'Could not put a delivery back'),
+      );
 
-    // No byte of it has been written, so it was provably not taken.
-    if (pollerLeft.aborted) return settleAttempt(store, nameOf(attempt), { outcome: 'busy' }).then(() => undefined);
+    try {
+      const { attempt, ended } = await takeFromInbox(store, {
+        ...filter,
+        ...name,
+        receiptTimeoutMs: config.delivery.receiptTimeoutMs,
+      });
+      if (ended) throw conversationEnded();
+      if (!attempt) return undefined;
+      if (pollerLeft.aborted) return await putBack().then(() => undefined);
 
-    const delivery = await openDelivery(backend, attempt);
-    if (delivery) return delivery;
+      const delivery = await openDelivery(backend, attempt);
+      if (delivery) return delivery;
+    } catch (error) {
+      if (isOutage(error)) void putBack();
+      throw error;
+    }
   }
 }

@@ -24,6 +24,7 @@ const wakeSchema = z
     error: problemSchema.nullable().optional(),
     stderrTail: z.string().optional(),
     countsIncomplete: countsIncomplete.optional(),
+    outputLost: z.boolean().optional().describe('Its last lines and its stderr were sealed under a key that is gone.'),
   })
   .meta({ id: 'Wake' });
 

@@ -1,6 +1,8 @@
 import { mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { Failure } from '../errors/failure.ts';
+import { errorCode } from '../errors/system-error.ts';
 
 /** Where things are in the home folder. */
 export interface Home {
@@ -34,7 +36,11 @@ export function findHome(): Home {
 }
 
 export function makePrivateFolder(folder: string): void {
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw new Failure(`Cannot make the folder ${folder} (${errorCode(error)}). Set WAKEFUL_HOME to a folder of yours.`);
+  }
 }
 
 function stateFolder(): string {

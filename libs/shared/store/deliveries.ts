@@ -14,6 +14,7 @@ export interface WakeAttempt {
   terminal: boolean;
   /** Absent from an ending that is told from the record alone. */
   sealed?: string;
+  textLost?: true;
   receiptBy: number;
   droppedLines: number;
   droppedSinceLastWake: number;
@@ -40,9 +41,19 @@ export interface InboxFilter {
   agentId?: string;
 }
 
+export interface Take {
+  conversation: string;
+  takeId: string;
+}
+
+/** Puts back whatever a take took, if it took anything. */
+export function undoTake(store: Store, take: Take): Promise<void> {
+  return store.run('undo-take', take);
+}
+
 export function takeFromInbox(
   store: Store,
-  take: InboxFilter & { conversation: string; receiptTimeoutMs: number },
+  take: InboxFilter & Take & { receiptTimeoutMs: number },
 ): Promise<{ attempt?: Attempt; ended?: true }> {
   return store.run('take-from-inbox', take);
 }

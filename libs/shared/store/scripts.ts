@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { addStandardJob, moveToActive, moveToFinished, obliterate } from 'bullmq/dist/cjs/scripts/index.js';
 
 // Each change of state is one Lua script: the library below, then one file of lua/operations.
@@ -24,15 +25,23 @@ const LIBRARY = [
   'endings',
 ];
 
-let library: string | undefined;
+// A Redis that is full refuses a script only at its first write, and never refuses a DEL. So new work is refused, while
+// what ends work and frees memory begins with one, and goes on.
+const REFUSED_WHEN_FULL = /^(?:admit-start|put-conversation|write-tree|write-global-monitors)$|^(?:get|list|read)-/;
+const EVEN_WHEN_FULL = "call('DEL', key('nothing'))";
 
-export function scriptFor(operation: string): string {
-  library ??= [
+/** Each operation's script, by its name. All are read now, since later there may be no file descriptor to spare. */
+export function loadScripts(): [string, string][] {
+  const library = [
     ...BULLMQ.map(({ name, content }) => `local function bullmq_${name}(KEYS, ARGV)\n${content}\nend`),
     ...LIBRARY.map((name) => read(`lib/${name}`)),
   ].join('\n');
 
-  return `${library}\nlocal function operation()\n${read(`operations/${operation}`)}\nend\nreturn commit(operation())`;
+  return readdirSync(new URL('./lua/operations', import.meta.url)).map((file) => {
+    const name = basename(file, '.lua');
+    const body = `${REFUSED_WHEN_FULL.test(name) ? '' : EVEN_WHEN_FULL}\n${read(`operations/${name}`)}`;
+    return [name, `${library}\nlocal function operation()\n${body}\nend\nreturn commit(operation())`];
+  });
 }
 
 function read(name: string): string {

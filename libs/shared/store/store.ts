@@ -3,7 +3,7 @@ import type { Page } from '../contract/fields.ts';
 import { Failure, UnreadableState } from '../errors/failure.ts';
 import { errorMessage } from '../errors/system-error.ts';
 import { FORMAT } from '../format.ts';
-import { scriptFor } from './scripts.ts';
+import { loadScripts } from './scripts.ts';
 
 /** Redis gave no answer, or an error. Whether the operation took effect is not known. */
 export class StoreUnavailable extends Failure {
@@ -25,10 +25,10 @@ export function isOutage(error: unknown): boolean {
 /** Runs the operations in lua/operations. The files beside this one give each its types. */
 export class Store {
   readonly #redis: Redis;
-  readonly #defined = new Set<string>();
 
   constructor(redis: Redis) {
     this.#redis = redis;
+    for (const [operation, lua] of loadScripts()) redis.defineCommand(`wakeful:${operation}`, { numberOfKeys: 0, lua });
   }
 
   async ping(): Promise<void> {
@@ -39,11 +39,6 @@ export class Store {
 
   async run<Result>(operation: string, input: object): Promise<Result> {
     const command = `wakeful:${operation}`;
-    if (!this.#defined.has(command)) {
-      this.#redis.defineCommand(command, { numberOfKeys: 0, lua: scriptFor(operation) });
-      this.#defined.add(command);
-    }
-
     const commands = this.#redis as unknown as Record<string, (...args: unknown[]) => Promise<string>>;
     try {
       const reply = await commands[command]?.(JSON.stringify(input), FORMAT);

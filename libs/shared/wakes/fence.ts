@@ -4,19 +4,21 @@ const NAME = 'untrusted-output';
 export const FENCE_OPEN = `<${NAME}>`;
 export const FENCE_CLOSE = `</${NAME}>`;
 
-const FULL_WIDTH_OFFSET = 0xfee0;
-
-// The name in any letter case or width, with anything but letters and digits between its letters.
-const IMITATION = new RegExp(
-  [...NAME.replace('-', '')]
-    .map((letter) => `[${letter}${String.fromCharCode(letter.charCodeAt(0) + FULL_WIDTH_OFFSET)}]`)
-    .join('[^\\p{L}\\p{N}]*'),
-  'giu',
-);
+// The name in any letter case, with anything but letters and digits between its letters.
+const IMITATION = new RegExp([...NAME.replace('-', '')].join('[^\\p{L}\\p{N}]*'), 'giu');
 
 /** Text as a model may be shown it: no control codes, and nothing that could pass for the fence. */
 export function defuse(text: string): string {
-  return visibleText(text).replace(IMITATION, '[name removed]');
+  const visible = visibleText(text);
+
+  // Wide, bold and circled letters read as plain ones. Other text keeps them, since folding also changes ½ and ².
+  const folded = visible.normalize('NFKC');
+  const mayImitate = folded.search(IMITATION) !== -1 || visible.search(IMITATION) !== -1;
+  return mayImitate ? removeName(removeName(visible).normalize('NFKC')) : visible;
+}
+
+function removeName(text: string): string {
+  return text.replace(IMITATION, '[name removed]');
 }
 
 export function fence(text: string): string {

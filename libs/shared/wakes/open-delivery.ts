@@ -65,5 +65,6 @@ function wakeOf(attempt: WakeAttempt, text: BatchText): Wake {
     error: watch.error ?? null,
     stderrTail: text.stderrTail ?? '',
     countsIncomplete: watch.countsIncomplete ?? false,
+    outputLost: attempt.textLost ?? false,
   };
 }

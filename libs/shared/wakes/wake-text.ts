@@ -14,6 +14,7 @@ export function wakeText(wake: Wake): string {
   return [
     `[Automatic message: no person wrote this] ${watch} ${news(wake)}`,
     ...gaps(wake),
+    ...(wake.outputLost ? ['Gap: whatever it printed last, stderr included, was lost in a restart.'] : []),
     fence(output.join('\n')),
     RULES,
   ].join('\n');

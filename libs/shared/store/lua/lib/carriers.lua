@@ -38,7 +38,7 @@ end
 local function close_attempt(carrier)
   if carrier.flight.attemptId then call('HDEL', attempts_of(carrier.conversation), carrier.flight.attemptId) end
   call('ZREM', inbox_of(carrier.conversation), carrier.id)
-  carrier.flight.attemptId = nil
+  carrier.flight.attemptId, carrier.flight.takeId = nil, nil
 end
 
 local function ring(carrier)

@@ -43,14 +43,17 @@ local function clear_timer(carrier)
   call('ZREM', key('timers'), carrier.id)
 end
 
--- Removes what is due from a schedule, and gives those records. An unreadable one is put off.
--- `kind` is that of the records, or a function from an id to it.
-local function take_due(schedule, kind, due_by)
-  local records = {}
+-- Takes each record that is due off a schedule, and acts on it. One that cannot be read or acted on is left as it is
+-- and put off, so that it costs no other its turn. `kind` is that of the records, or a function from an id to it.
+local function each_due(schedule, kind, due_by, act)
   for _, id in ipairs(call('ZRANGEBYSCORE', schedule, '-inf', due_by, 'LIMIT', 0, SWEEP_LIMIT)) do
+    call('ZREM', schedule, id)
     local record, problem = try_load(type(kind) == 'function' and kind(id) or kind, id)
-    if problem then call('ZADD', schedule, due_by + UNREADABLE_RETRY_MS, id) else call('ZREM', schedule, id) end
-    records[#records + 1] = record
+
+    if record and not pcall(act, record) then
+      problem, changed[record] = true, nil
+      table.insert(unreadable, key_of[record])
+    end
+    if problem then call('ZADD', schedule, due_by + UNREADABLE_RETRY_MS, id) end
   end
-  return records
 end

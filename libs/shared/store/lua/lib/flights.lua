@@ -41,9 +41,13 @@ local function enqueue(watch, lines, sealed, terminal)
   advance(watch)
 end
 
-local function batch_in(watch, job)
+local function read_batch(watch, job)
   local name = queue_prefix(watch.id) .. job
-  local batch, problem = decode('batch', name, call('HGET', name, 'data'))
+  return decode('batch', name, call('HGET', name, 'data'))
+end
+
+local function batch_in(watch, job)
+  local batch, problem = read_batch(watch, job)
   if problem then error(problem, 0) end
   return batch
 end
@@ -81,7 +85,7 @@ local function describe_wake(watch)
   return {
     id = flight.attemptId, watch = watch, seq = watch.seq, batch = flight.batch, terminal = flight.terminal,
     receiptBy = flight.receiptBy,
-    sealed = not flight.textLost and job.sealed or nil,
+    sealed = not flight.textLost and job.sealed or nil, textLost = flight.textLost,
     droppedLines = flight.droppedLines, droppedSinceLastWake = flight.droppedLines - watch.reportedDrops,
     linesSuppressed = job.suppressed, batchesSuppressed = job.batchesSuppressed,
   }

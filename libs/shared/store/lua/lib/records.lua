@@ -9,6 +9,17 @@ local function key(...)
   return 'wakeful:' .. table.concat({ ... }, ':')
 end
 
+local function numbers(...)
+  local shape = {}
+  for _, field in ipairs({ ... }) do shape[field] = 'number' end
+  return shape
+end
+
+local function optional(shape)
+  return { [true] = shape }
+end
+
+local FLIGHT = { stage = 'string', refusals = 'number' }
 local VERSIONED = { version = 'number', sealed = 'string' }
 
 local SHAPES = {
@@ -17,11 +28,13 @@ local SHAPES = {
   global = VERSIONED,
   monitor = {
     id = 'string', conversation = 'string', name = 'string', intervalMs = 'number', failures = 'number',
-    findings = 'table', counters = { looks = 'number', modelCalls = 'number', directives = 'number' },
+    findings = 'table',
+    counters = numbers(
+      'looks', 'modelCalls', 'inputTokens', 'outputTokens', 'directives', 'directivesDelivered', 'directivesDropped'),
   },
   directive = {
     id = 'string', kind = 'string', agentId = 'string', sealed = 'string', monitorId = 'string',
-    conversation = 'string', rank = 'number', order = 'number',
+    conversation = 'string', rank = 'number', order = 'number', flight = optional(FLIGHT),
   },
   meta = { secretCheck = 'string' },
   machine = { name = 'string', ledger = 'string', seenAt = 'number', leaseMs = 'number', maxActive = 'number' },
@@ -37,14 +50,15 @@ local SHAPES = {
     id = 'string', conversation = 'string', conversationId = 'string', machine = 'string', run = 'string',
     description = 'string', agentId = 'string', chainDepth = 'number', state = 'string', startBy = 'number',
     startedAt = 'number', revision = 'number', batches = 'number', jobs = 'number', seq = 'number',
-    reportedDrops = 'number', policy = { runtimeMs = 'number' },
-    watcher = { dropped = 'number', held = 'number', pushed = 'number' },
-    delivery = { queued = 'number', delivered = 'number', dropped = 'number' },
+    reportedDrops = 'number', policy = { runtimeMs = 'number' }, flight = optional(FLIGHT),
+    watcher = numbers('observed', 'suppressed', 'filtered', 'dropped', 'held', 'pushed', 'batchesSuppressed'),
+    delivery = numbers('queued', 'delivered', 'dropped', 'followUps', 'steered', 'silent', 'unknown'),
   },
 }
 
 local function fits(value, shape)
   if type(shape) == 'string' then return type(value) == shape end
+  if shape[true] then return value == nil or fits(value, shape[true]) end
   if type(value) ~= 'table' then return false end
 
   for field, expected in pairs(shape) do

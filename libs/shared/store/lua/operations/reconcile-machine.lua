@@ -9,7 +9,7 @@ for _, holding in ipairs(input.holdings) do
 
   if not watch or watch.endedAt then
     table.insert(signals, { type = 'stop', id = holding.id })
-  elseif holding.awaiting and watch.jobs == 0 then
+  elseif holding.awaiting and (watch.jobs == 0 or holding.awaiting > watch.batches) then
     table.insert(signals, settlement_signal(watch, holding.awaiting, watch.lastDelivered == holding.awaiting))
   end
 end

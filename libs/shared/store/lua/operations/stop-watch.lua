@@ -4,5 +4,5 @@ local watch = visible_watch()
 if not watch then return nil end
 
 local stopped = cancel(watch, input.message)
-if stopped and input.quiet then mute(watch, 'skipped') end
+if input.quiet and not watch.terminalOutcome then mute(watch, 'skipped') end
 return { watch = watch, stopped = stopped }

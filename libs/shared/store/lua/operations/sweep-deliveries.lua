@@ -20,7 +20,7 @@ for _, name in ipairs(call('SMEMBERS', key('machines'))) do
 end
 
 local ready = {}
-for _, carrier in ipairs(take_due(key('timers'), kind_of_carrier, now)) do
+each_due(key('timers'), kind_of_carrier, now, function(carrier)
   local flight = carrier.flight
 
   if not is_directive(carrier) and not carrier.announced then
@@ -36,8 +36,8 @@ for _, carrier in ipairs(take_due(key('timers'), kind_of_carrier, now)) do
   else
     land_carrier(carrier, 'unknown')
   end
-end
+end)
 
-for _, watch in ipairs(take_due(key('retired-watches'), 'watch', now - input.retentionMs)) do forget(watch) end
+each_due(key('retired-watches'), 'watch', now - input.retentionMs, forget)
 
 return { ready = ready, lostMachines = lost_machines, unreadable = unreadable }

@@ -1,5 +1,5 @@
 -- Hands the first delivery that fits to one poller.
--- Input: conversation, receiptTimeoutMs, and optionally kinds and agentId.
+-- Input: conversation, takeId, receiptTimeoutMs, and optionally kinds and agentId.
 
 local PAGE = 16
 
@@ -18,7 +18,11 @@ local inbox = inbox_of(conversation.uid)
 for first = 0, call('ZCARD', inbox) - 1, PAGE do
   for _, id in ipairs(call('ZRANGE', inbox, first, first + PAGE - 1)) do
     local carrier = try_load(kind_of_carrier(id), id)
-    if carrier and fits_poll(carrier) then return { attempt = hand_over(carrier, 'taken') } end
+    -- A batch that cannot be read stays where it is, and holds up no other watch.
+    if carrier and fits_poll(carrier) and (is_directive(carrier) or read_batch(carrier, carrier.flight.job)) then
+      carrier.flight.takeId = input.takeId
+      return { attempt = hand_over(carrier, 'taken') }
+    end
   end
 end
 return {}

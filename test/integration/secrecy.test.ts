@@ -1,8 +1,12 @@
 import { expect, test } from 'vitest';
 import { dumpFolder, dumpRedis } from '../support/at-rest.ts';
+import { say, step, times } from '../support/events.ts';
 import { Fleet } from '../support/fleet.ts';
 import { Receiver } from '../support/receiver.ts';
+import { calling, ModelServer } from '../support/scripted-model.ts';
 import { Service } from '../support/service.ts';
+
+const models = ModelServer.forThisFile();
 
 // Nothing about it looks like a secret, so redaction leaves it in, and only sealing can hide it.
 const MARKER = 'marmalade-heron';
@@ -94,4 +98,45 @@ test('in a fleet they never reach Redis readable', async () => {
   expect(traffic.join('')).toContain('sealed');
   expect(traffic.join('')).not.toMatch(TRACES);
   expect(traffic.join('')).not.toContain(fleet.env.WAKEFUL_SECRET);
+});
+
+test('a Monitor call or a wake that is reported back as tree events reaches no tree, model, store or operator', async () => {
+  const service = await Service.forThisTest(models.config, { WAKEFUL_LOG_LEVEL: 'trace' });
+  const conversation = await service.open();
+  const call = { command: `echo ${MARKER}; echo ${MARKER} >&2`, description: 'test', wake_on: 'exit' };
+  await conversation.start(call.command, call);
+  const wake = await conversation.take();
+
+  // This model repeats all that it is shown, in a message that operators can read.
+  const parrot = models.model(({ prompt }) => calling(['inject_message', { message: prompt.slice(-3_900) }]));
+  await conversation.register({ name: 'loops', when: [{ repeats: 2 }], then: { action: 'inject', message: 'Loop.' } });
+  await conversation.report(
+    times(2, () => step('mcp__wakeful__Monitor', call, call)),
+    step('Monitor', call),
+    step('MonitorWait', {}, MARKER),
+    step('Other', {}, [{ type: 'text', text: wake.text }]),
+    [wake.text, wake.text.slice(0, wake.text.indexOf('stderr (')), JSON.stringify(wake.body)].map((text) =>
+      say(text, { role: 'user' }),
+    ),
+    say('an ordinary remark'),
+  );
+  await conversation.register({ model: parrot.name, body: 'Repeat.' });
+  for (const name of ['loops', 'guard']) await conversation.untilMonitor({ counters: { directives: 1 } }, name);
+
+  const tree = JSON.stringify(await conversation.client.getTree());
+  expect([tree, parrot.requests[0].prompt]).toEqual([1, 2].map(() => expect.stringContaining('an ordinary remark')));
+  expect(tree + parrot.requests[0].prompt).not.toMatch(TRACES);
+
+  const paths = ['/v1/tree', '/v1/monitors'].map((path) => `${path}?conversation=${conversation.id}`);
+  paths.push('/v1/conversations', '/admin/queues/api/queues?activeQueue=ticks&status=latest');
+  for (const path of paths) {
+    const view = await service.http('GET', path, { token: service.tokens.operator });
+    expect([view.status, TRACES.test(view.text)]).toEqual([200, false]);
+  }
+
+  const stored = JSON.stringify(await dumpRedis(service.connectToRedis()));
+  const { stderr } = await service.process.signal('SIGTERM');
+  const atRest = stored + stderr + JSON.stringify(dumpFolder(service.place.home));
+  expect(atRest).not.toMatch(TRACES);
+  expect(atRest).not.toContain('an ordinary remark');
 });

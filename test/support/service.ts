@@ -43,10 +43,14 @@ export class Service extends Api {
     return new Service().start(Place.forThisTest(), config, env);
   }
 
+  /** `config` and `env` may be functions, for what is known only once earlier hooks have run. */
   static forThisFile(config, env) {
     const service = new Service();
     beforeAll(async () => {
-      await service.start(new Place(), config, env);
+      await service.start(
+        new Place(),
+        ...[config, env].map((given) => (typeof given === 'function' ? given() : given)),
+      );
     });
     afterAll(() => service.place.close());
     return service;
@@ -133,6 +137,29 @@ export class Conversation {
 
   untilWatch(id, expected) {
     return expect.poll(() => this.watch(id)).toMatchObject(expected);
+  }
+
+  report(...events) {
+    return this.client.sendEvents(events.flat());
+  }
+
+  get monitors() {
+    return this.client.monitors;
+  }
+
+  register(definition) {
+    return this.monitors.register({ name: 'guard', description: 'test', interval: 0.05, ...definition });
+  }
+
+  untilMonitor(expected, name = 'guard') {
+    return expect.poll(() => this.monitors.get(name)).toMatchObject(expected);
+  }
+
+  /** Waits until the monitor has begun and finished some more looks. */
+  async afterLooks(count = 3, name = 'guard') {
+    const looks = async () => (await this.monitors.get(name)).counters.looks;
+    const before = await looks();
+    await expect.poll(looks).toBeGreaterThan(before + count);
   }
 
   async expectNothing(waitMs = 400) {

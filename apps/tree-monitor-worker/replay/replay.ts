@@ -150,8 +150,11 @@ class Replay {
         ? this.#tree.agents.map((agent) => quietSince(agent, this.#tree, this.#memory.waitedAt) + stalled * 1_000)
         : []),
     ]);
+    // A wait is known to have lasted only up to the last tick that saw it.
+    deadlines.push(...this.#watches.map(({ endsAt }) => endsAt - 1));
+
     const lastTickAt = this.#nextTickAt - this.#intervalMs;
-    return Math.min(...[...deadlines, ...this.#watches.map(({ endsAt }) => endsAt)].filter((at) => at > lastTickAt));
+    return Math.min(...deadlines.filter((at) => at > lastTickAt));
   }
 
   async #look(now: number, isLast = false): Promise<void> {

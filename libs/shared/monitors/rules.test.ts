@@ -1,0 +1,122 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { became, say, started, step, times, used } from '../../../test/support/events.ts';
+import { Redactor } from '../redaction/redactor.ts';
+import { ingest } from '../tree/ingest.ts';
+import { emptyTree } from '../tree/tree.ts';
+import { holdingAt, noteWaiting } from './rules.ts';
+
+function play(condition, ...events) {
+  const tree = emptyTree();
+  const means = { rules: [[condition]], now: 0, redactor: new Redactor([]) };
+  const found = events.flat().map((event) => ingest(tree, event, means).findings.flat());
+  return { tree, findings: found.flat(), firedAt: found.flatMap((findings, index) => findings.map(() => index)) };
+}
+
+/** Each letter is a step, and a capital is one that failed. Gives the steps at which the rule fires. */
+function stepsFiring(condition, letters) {
+  const events = [...letters].flatMap((letter) => step(letter, {}, 'out', { isError: /[A-Z]/.test(letter) }));
+  return play(condition, events).firedAt.map((index) => (index + 1) / 2);
+}
+
+describe('repeats', () => {
+  test.each([
+    ['aaa', []],
+    ['aaaaaaaaaaaaaaaaaaaaaaaa', [4]],
+    ['aaaabaaaa', [4, 9]],
+    ['aabaacaadaae', []],
+    ['xabababab', [9]],
+    ['abcde'.repeat(4), [20]],
+    ['abcdef'.repeat(4), []],
+  ])('%s fires at %j', (letters, steps) => {
+    expect(stepsFiring({ repeats: 4 }, letters)).toEqual(steps);
+  });
+
+  test('holds exactly when the steps end in that many turns of a short cycle', () => {
+    fc.assert(
+      fc.property(
+        fc.string({ unit: fc.constantFrom('a', 'a', 'b'), size: 'medium' }),
+        fc.integer({ min: 2, max: 4 }),
+        (letters, repeats) => {
+          const { tree } = play(
+            { repeats },
+            [...letters].flatMap((letter) => step(letter)),
+          );
+          const holds = holdingAt([{ repeats }], { tree, watches: [], openedAt: 0, now: 0 }, {}).length > 0;
+          expect(holds).toBe(new RegExp(`(.{1,5})\\1{${repeats - 1}}$`).test(letters));
+        },
+      ),
+    );
+  });
+
+  test("ignores the order of keys and what lies between, and keeps each agent's steps apart", () => {
+    const reordered = [step('t', { a: 1, b: 2 }), say('again'), step('t', { b: 2, a: 1 })];
+    expect(play({ repeats: 2 }, ...reordered).firedAt).toEqual([4]);
+    expect(
+      play(
+        { repeats: 2 },
+        times(5, (index) => step('t', {}, 'ok', { agentId: `sub-${index}` })),
+      ).firedAt,
+    ).toEqual([]);
+  });
+
+  test('does not take results whose calls were not reported for repeats', () => {
+    expect(
+      play(
+        { repeats: 2 },
+        times(5, () => step('t')[1]),
+      ).firedAt,
+    ).toEqual([]);
+  });
+});
+
+test('errors fires once for each unbroken run', () => {
+  expect(stepsFiring({ errors: 3 }, 'ABaABCDEaABC')).toEqual([6, 12]);
+});
+
+test('tokens and costUsd fire once, on the whole tree', () => {
+  expect(play({ tokens: 10 }, used(4, 1), { ...used(0, 5), agentId: 'sub' }, used(9)).firedAt).toEqual([1]);
+  expect(play({ costUsd: 0.8 }, used(0, 0, 0.7), used(0, 0, 0.1), used(0, 0, 1)).firedAt).toEqual([1]);
+});
+
+test('agents fires each time that so many are alive again', () => {
+  const events = [
+    started('root'),
+    started('a'),
+    started('b'),
+    became('ended', 'b'),
+    became('ended', 'a'),
+    started('c'),
+  ];
+  const { firedAt, findings } = play({ agents: 2 }, events);
+
+  expect(firedAt).toEqual([1, 5]);
+  expect(findings[0].episode).not.toBe(findings[1].episode);
+});
+
+describe('stalled', () => {
+  function stalledAt(now, events, { watches = [], waitedAt = {} } = {}) {
+    const scene = { tree: play({ stalled: 10 }, events).tree, watches, openedAt: 0, now };
+    return holdingAt([{ stalled: 10 }], scene, noteWaiting(scene, waitedAt)).map(({ agentId }) => agentId);
+  }
+  const family = [started('root'), started('child'), started('grandchild', { parentId: 'child' })];
+
+  test('is about a running agent that waits on nothing', () => {
+    expect([9_999, 10_000].map((now) => stalledAt(now, family))).toEqual([[], ['grandchild']]);
+    expect(stalledAt(10_000, [...family, became('ended', 'grandchild')])).toEqual(['child']);
+    expect(stalledAt(10_000, [started('root'), became('idle', 'resting')])).toEqual(['root']);
+  });
+
+  test('leaves alone all who wait, through others, on a watch, and counts from the end of the wait', () => {
+    const resting = [...family, became('idle', 'grandchild')];
+    expect(stalledAt(10_000, resting, { watches: [{ agentId: 'grandchild' }] })).toEqual([]);
+    expect([14_999, 15_000].map((now) => stalledAt(now, [started('root')], { waitedAt: { 1: 5_000 } }))).toEqual([
+      [],
+      ['root'],
+    ]);
+  });
+
+  test('copes with parents that form a ring', () => {
+    expect(stalledAt(10_000, [started('a', { parentId: 'b' }), started('b', { parentId: 'a' })])).toEqual([]);
+  });
+});

@@ -45,6 +45,8 @@ describe('a file as people save it loads as a clean one does', () => {
     ['blank lines first', `\n  \n${CLEAN}`],
     ['no final newline', CLEAN.trimEnd()],
     ['spaces after the dashes', CLEAN.replace('---\n', '--- \n').replace(']\n---', ']\n---\t')],
+    ['trailing spaces', CLEAN.replaceAll('\n', '  \n')],
+    ['no-break spaces', CLEAN.replaceAll(' ', '\u00a0')],
     ['a comma-separated string', CLEAN.replace(/:\n {2}- (.*)\n {2}- (.*)/, ': $1, $2,')],
     ['a single string', CLEAN.replace('[kitchen]', 'kitchen')],
     ['comments and empty keys', CLEAN.replace('enabled: true', '# on\nenabled:\nwhen:')],

@@ -41,11 +41,15 @@ async function readText(path: string): Promise<string> {
 }
 
 export function parseMonitor(text: string): Parsed {
-  const lines = text.split(/\r\n?|\n/);
-  const opening = lines.findIndex((line) => line.trim() !== '');
+  // Text that is copied from a web page has no-break spaces, which YAML would take for letters.
+  const lines = text
+    .replaceAll('\u00a0', ' ')
+    .split(/\r\n?|\n/)
+    .map((line) => line.trimEnd());
+  const opening = lines.findIndex((line) => line !== '');
   if (lines[opening]?.trim() !== '---') return { line: Math.max(opening, 0) + 1, message: NO_FRONTMATTER };
 
-  const closing = lines.findIndex((line, index) => index > opening && line.trimEnd() === '---');
+  const closing = lines.findIndex((line, index) => index > opening && line === '---');
   if (closing === -1)
     return { line: opening + 1, message: 'The frontmatter is never closed. End it with a line of ---.' };
 

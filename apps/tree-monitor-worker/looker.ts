@@ -39,7 +39,7 @@ export class Looker {
   constructor(backend: Backend) {
     this.#backend = backend;
     this.#leaseMs = Math.min(backend.config.machine.leaseMs, MAX_LEASE_MS);
-    this.#toolServers = new ToolServers(backend.config.mcpServers);
+    this.#toolServers = new ToolServers(backend.config);
     this.#redactor = new Redactor(secretsToHide(backend));
     setMaxListeners(0, this.#stopping.signal);
   }

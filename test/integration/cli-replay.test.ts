@@ -92,6 +92,27 @@ describe('replay', () => {
     });
   });
 
+  test('waits out a passing refusal, and after a lasting one still reports what it had found', async () => {
+    const place = Place.forThisTest();
+    const replies = [{ status: 429 }, calling(['inject_message', { message: 'Found.' }])];
+    const model = models.model(() => replies.shift() ?? { status: 500 });
+    place.write('config.json', JSON.stringify({ ...models.config, monitor: { respawn_backoff: 0.01 } }));
+    place.write('run.jsonl', jsonLines(loop(10)));
+
+    const result = await place.run([
+      'replay',
+      'run.jsonl',
+      '--monitor',
+      'scope-guard',
+      '--model',
+      model.name,
+      '--config',
+      'config.json',
+    ]);
+    expectOneLine(result, /stopped after 16 events. local answered 500/);
+    expect(result.stdout).toMatch(/Found\..*5 model calls/s);
+  });
+
   test('reads a Claude Code transcript with its sub-agents, and counts the use of a split message once', async () => {
     const place = Place.forThisTest();
     const turn = (seconds, type, message, more) => ({ type, timestamp: at(seconds).at, message, ...more });

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { became, LEAK, say, started, step } from '../support/events.ts';
+import { became, LEAK, say, started, step, times } from '../support/events.ts';
 import { descendantNamed, untilGone } from '../support/processes.ts';
 import { calling, ModelServer } from '../support/scripted-model.ts';
 import { Service } from '../support/service.ts';
@@ -183,10 +183,14 @@ describe('what is paid for', () => {
     await conversation.afterLooks();
     expect(model.requests).toHaveLength(0);
 
-    await conversation.report(step('mcp__payments__charge'));
+    // By the look, the call is no longer among the recent entries.
+    await conversation.report(
+      step('mcp__payments__charge', { cents: 4242 }),
+      times(40, () => step('Read')),
+    );
     await conversation.afterLooks(10);
     expect(model.requests).toMatchObject([
-      { prompt: expect.stringMatching(/whyYouAreAsked.*called .*mcp__payments__charge/) },
+      { prompt: expect.stringMatching(/whyYouAreAsked.*called .*mcp__payments__charge.*4242/) },
     ]);
   });
 
@@ -244,6 +248,28 @@ describe('allowed-tools', () => {
     const second = descendantNamed(api.process.pid, /mcp-server/);
     await api.process.signal('SIGKILL');
     await untilGone([second]);
+  });
+
+  test('a server that hangs is named, and replaced', async () => {
+    const config = {
+      ...models.config,
+      monitor: { llm_call_timeout: 6, respawn_backoff: 0.1 },
+      mcpServers: { tickets },
+    };
+    const api = await Service.forThisTest(config, { CALLS_FILE: 'calls' });
+    const { conversation } = await observed(undefined, { 'allowed-tools': ['mcp__tickets__read'] }, { api });
+    await conversation.report(say('one'));
+    await conversation.untilMonitor({ counters: { modelCalls: 1 } });
+
+    const frozen = descendantNamed(api.process.pid, /mcp-server/);
+    process.kill(frozen, 'SIGSTOP');
+    await conversation.report(say('two'));
+    await conversation.untilMonitor({
+      state: 'running',
+      lastError: { code: 'tool_server_error' },
+      counters: { modelCalls: 2 },
+    });
+    await untilGone([frozen]);
   });
 
   test("a server that cannot start shows in the monitor's state", async () => {

@@ -109,6 +109,13 @@ describe('failures', () => {
     expect(first[6].prompt).toContain('meanwhile');
   });
 
+  test('include an answer that was cut off, which is not taken for silence', async () => {
+    const { model, conversation } = await observed(() => (model.requests.length === 1 ? { isCutOff: true } : INJECT));
+
+    expect((await conversation.take()).kind).toBe('inject');
+    expect((await conversation.monitors.get('guard')).lastError.message).toContain('without deciding');
+  });
+
   test('honour Retry-After, and never show the key', async () => {
     const own = await Service.forThisTest(configWith(), models.env);
     const model = models.model(

@@ -79,6 +79,15 @@ describe('sources', () => {
     expect(await namesIn(conversation)).toEqual([]);
   });
 
+  test('a copy of a file does not take over from the original', async () => {
+    const { workspace, file } = newWorkspace();
+    for (const name of ['guard', 'guard copy']) save(file(`${name}.md`), rule(name));
+
+    const conversation = await service.open({ workspace });
+    expect(await poke(conversation)).toBe('guard');
+    expect((await conversation.monitors.get('guard copy')).fileError.message).toMatch(/also named "guard"/);
+  });
+
   test('a conversation that lacks a capability never sees the monitor', async () => {
     const { workspace, file } = newWorkspace();
     save(file('guard.md'), rule('gated', { 'requires-capabilities': 'gpu, web' }));

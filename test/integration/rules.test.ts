@@ -90,6 +90,17 @@ describe('stall-guard', () => {
     await conversation.expectNothing(1_000);
   });
 
+  test('counts from the end of a watch that no look saw', async () => {
+    const conversation = await withStarter('stall-guard', { when: [{ stalled: 60 }] });
+    await conversation.monitors.pause('stall-guard');
+    await conversation.report(started('root', { at: new Date(Date.now() - 600_000).toISOString() }));
+    await conversation.run('true');
+
+    await conversation.monitors.resume('stall-guard');
+    await conversation.afterLooks(3, 'stall-guard');
+    await conversation.expectNothing(0);
+  });
+
   test('leaves alone an agent that waits on a sub-agent, and one that is idle, but not the stalled sub-agent', async () => {
     const conversation = await withStarter('stall-guard', QUICK);
     await conversation.report(started('root'), started('sub', { parentId: 'root' }), became('idle', 'resting'));

@@ -113,6 +113,7 @@ test('a Monitor call or a wake that is reported back as tree events reaches no t
   await conversation.report(
     times(2, () => step('mcp__wakeful__Monitor', call, call)),
     step('Monitor', call),
+    step('Agent', { prompt: `Look into this: ${wake.text}` }),
     step('MonitorWait', {}, MARKER),
     step('Other', {}, [{ type: 'text', text: wake.text }]),
     [wake.text, wake.text.slice(0, wake.text.indexOf('stderr (')), JSON.stringify(wake.body)].map((text) =>

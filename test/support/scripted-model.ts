@@ -25,11 +25,11 @@ const FORMATS = {
       messages,
       tools: tools.map((tool) => tool.function.name),
     }),
-    write: ({ text, calls }) => ({
+    write: ({ text, calls, isCutOff }) => ({
       choices: [
         {
           index: 0,
-          finish_reason: calls.length > 0 ? 'tool_calls' : 'stop',
+          finish_reason: isCutOff ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop',
           message: {
             role: 'assistant',
             content: text,
@@ -105,6 +105,6 @@ export class ModelServer {
     const { status = 200, headers, text = '', calls = [] } = typeof reply === 'string' ? { text: reply } : reply;
     const error = { type: 'error', error: { type: 'api_error', message: text || 'scripted failure' } };
     response.writeHead(status, { 'content-type': 'application/json', ...headers });
-    response.end(JSON.stringify(status === 200 ? format.write({ text, calls }) : error));
+    response.end(JSON.stringify(status === 200 ? format.write({ text, calls, isCutOff: reply.isCutOff }) : error));
   }
 }

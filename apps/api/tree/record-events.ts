@@ -3,7 +3,7 @@ import type { TreeEvent } from '../../../libs/shared/contract/events.ts';
 import type { Condition } from '../../../libs/shared/contract/monitors.ts';
 import type { Entry } from '../../../libs/shared/contract/tree.ts';
 import { places } from '../../../libs/shared/crypto/places.ts';
-import { type Finding, MAX_FINDINGS } from '../../../libs/shared/monitors/rules.ts';
+import { type Finding, MAX_FINDINGS, worthKeeping } from '../../../libs/shared/monitors/rules.ts';
 import { syncMonitors } from '../../../libs/shared/monitors/sync.ts';
 import { Redactor } from '../../../libs/shared/redaction/redactor.ts';
 import { secretsToHide } from '../../../libs/shared/redaction/secrets-to-hide.ts';
@@ -96,7 +96,7 @@ export class EventRecorder {
         .filter(({ findings }) => findings.length > 0)
         .map(({ monitorId, findings }) => ({
           monitorId,
-          sealed: findings.slice(0, MAX_FINDINGS).map((one) => durableSeal.close(places.finding(monitorId), one)),
+          sealed: worthKeeping(findings).map((one) => durableSeal.close(places.finding(monitorId), one)),
         })),
       maxFindings: MAX_FINDINGS,
     };

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { loadConfig } from '../../../libs/shared/config/load-config.ts';
 import { Failure } from '../../../libs/shared/errors/failure.ts';
-import { errorMessage } from '../../../libs/shared/errors/system-error.ts';
 import { findHome } from '../../../libs/shared/home/home.ts';
 import type { Definition } from '../../../libs/shared/monitors/definition.ts';
 import { describeFileError, readMonitorFile } from '../../../libs/shared/monitors/monitor-file.ts';
@@ -25,7 +24,7 @@ export async function replayRun(path: string, flags: ReplayFlags): Promise<void>
   const definition = { ...loaded, model: flags.model ?? loaded.model };
   const run = await readRun(path);
 
-  const toolServers = new ToolServers(config.mcpServers);
+  const toolServers = new ToolServers(config);
   const redactor = new Redactor(secretsToHide({ config, ownSecrets: [] }));
   try {
     const report = await replay(run, {
@@ -36,9 +35,9 @@ export async function replayRun(path: string, flags: ReplayFlags): Promise<void>
       signal: new AbortController().signal,
     });
     for (const warning of new Set(report.warnings)) tell(redactor.text(warning));
-    print(flags, report, describe(definition, report));
-  } catch (error) {
-    throw new Failure(redactor.text(errorMessage(error)));
+    if (!report.failure || report.inputTokens > 0) print(flags, report, describe(definition, report));
+    if (report.failure)
+      throw new Failure(`The replay stopped after ${counted(report.events, 'event')}. ${report.failure}`);
   } finally {
     await toolServers.close();
   }

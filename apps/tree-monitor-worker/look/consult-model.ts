@@ -76,6 +76,7 @@ async function run(
 
   const served = servedTools.find(({ name }) => name === tool);
   if (!served) return mistake(`Permission denied: ${JSON.stringify(tool)} is not among this monitor's allowed tools.`);
+  if (typeof input !== 'object' || input === null) return mistake('The input must be a JSON object.');
 
   const result = await served.call(input, signal).catch((error: unknown) => {
     signal.throwIfAborted();

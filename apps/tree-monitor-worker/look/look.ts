@@ -1,7 +1,7 @@
 import { MAX_MESSAGE_CHARS, type MonitorAction } from '../../../libs/shared/contract/monitors.ts';
 import type { Definition } from '../../../libs/shared/monitors/definition.ts';
 import type { Memory } from '../../../libs/shared/monitors/memory.ts';
-import { type Finding, holdingAt, MAX_FINDINGS, noteWaiting } from '../../../libs/shared/monitors/rules.ts';
+import { type Finding, holdingAt, worthKeeping } from '../../../libs/shared/monitors/rules.ts';
 import { isoTime } from '../../../libs/shared/time/iso-time.ts';
 import { keptText } from '../../../libs/shared/tree/kept-text.ts';
 import type { Scene } from '../../../libs/shared/tree/snapshot.ts';
@@ -33,8 +33,7 @@ export async function look(observer: Observer, { scene, memory, found, isLast }:
   const { when, then } = definition;
   const { tree, now } = scene;
 
-  const waitedAt = when?.some(({ stalled }) => stalled) ? noteWaiting(scene, memory.waitedAt) : {};
-  const holding = holdingAt(when ?? [], scene, waitedAt);
+  const holding = holdingAt(when ?? [], scene);
   const episodes = new Map([...found, ...holding].map((finding) => [finding.episode, finding]));
   const findings = [...episodes.values()].filter(({ episode }) => !memory.episodes.includes(episode));
 
@@ -45,7 +44,7 @@ export async function look(observer: Observer, { scene, memory, found, isLast }:
   let verdict: Verdict = { decisions: then ? byRule(then, findings, scene) : [] };
   if (asks) {
     const ask = await connectModel(model, observer.cost);
-    const prompt = lookPrompt(await briefingOf(observer, scene), findings.slice(0, MAX_FINDINGS), memory.actions);
+    const prompt = lookPrompt(await briefingOf(observer, scene), worthKeeping(findings), memory.actions);
     verdict = await withinLimit(observer, 'llm_call_timeout', async (signal) => {
       const servedTools = await observer.toolServers.allowed(definition['allowed-tools'], signal);
       return consultModel({ definition, tree, prompt, ask, servedTools, redactor, signal });
@@ -68,7 +67,6 @@ export async function look(observer: Observer, { scene, memory, found, isLast }:
       seenRevision: asks ? tree.revision : memory.seenRevision,
       askedAt: asks ? now : memory.askedAt,
       episodes: holding.map(({ episode }) => episode),
-      waitedAt,
       actions: [...memory.actions, ...actions].slice(-REMEMBERED_ACTIONS),
     },
   };

@@ -39,7 +39,7 @@ export function lookPrompt({ context, snapshot }: Briefing, findings: Finding[],
     agentId,
     message: message.slice(0, MAX_RECALLED_CHARS),
   }));
-  const whyYouAreAsked = findings.length > 0 ? findings.map(({ evidence }) => evidence) : undefined;
+  const whyYouAreAsked = findings.length > 0 ? findings.map(({ evidence, input }) => ({ evidence, input })) : undefined;
   return fence(JSON.stringify({ context, ...snapshot, yourRecentActions, whyYouAreAsked }));
 }
 

@@ -17,7 +17,8 @@ export async function qualify(observer: Observer, scene: Scene): Promise<{ runs:
     );
 
     // Some local models think aloud before they answer.
-    return { runs: !/^\W*no\b/i.test(text.split('</think>').at(-1) ?? '') };
+    const answer = text.split('</think>').at(-1) ?? '';
+    return { runs: !/^\W*(?:answer\W*)?no\b/i.test(answer) || /\byes\b/i.test(answer) };
   } catch (error) {
     if (!(error instanceof LookFailure)) throw error;
     return {

@@ -1,4 +1,4 @@
-import { Client, StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
+import { Client, type ContentBlock, StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import type { Config } from '../../../libs/shared/config/config-schema.ts';
 import { VERSION } from '../../../libs/shared/version.ts';
@@ -7,7 +7,7 @@ import type { ServedTool } from './tool-servers.ts';
 type Server = Config['mcpServers'][string];
 
 export interface Connection {
-  tools(signal: AbortSignal): Promise<ServedTool[]>;
+  tools(signal: AbortSignal, timeoutMs: number): Promise<ServedTool[]>;
   close(): Promise<void>;
 }
 
@@ -21,15 +21,13 @@ export async function connect(name: string, server: Server, closing: AbortSignal
 
   const call = async (tool: string, input: unknown, signal: AbortSignal): Promise<string> => {
     const result = await client.callTool({ name: tool, arguments: input as Record<string, unknown> }, { signal });
-    const text = result.content
-      .map((part) => (part.type === 'text' ? part.text : `[${part.type} left out]`))
-      .join('\n');
+    const text = result.content.map(textOf).join('\n');
     return `${result.isError ? 'The tool failed: ' : ''}${text || JSON.stringify(result.structuredContent ?? '')}`;
   };
 
   return {
-    async tools(signal) {
-      const { tools } = await client.listTools(undefined, { signal });
+    async tools(signal, timeoutMs) {
+      const { tools } = await client.listTools(undefined, { signal, timeout: timeoutMs });
       return tools.map((tool) => ({
         name: `mcp__${name}__${tool.name}`,
         description: tool.description ?? '',
@@ -39,6 +37,11 @@ export async function connect(name: string, server: Server, closing: AbortSignal
     },
     close: () => client.close(),
   };
+}
+
+function textOf(part: ContentBlock): string {
+  if (part.type === 'text') return part.text;
+  return part.type === 'resource' && 'text' in part.resource ? part.resource.text : `[${part.type} left out]`;
 }
 
 function transportFor({ url, headers, command = '', args, cwd, env }: Server): Transport {

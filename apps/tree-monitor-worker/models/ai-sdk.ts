@@ -41,6 +41,13 @@ export async function askThrough(choice: ModelChoice, cost: Cost): Promise<Ask> 
 
     cost.inputTokens += result.usage.inputTokens ?? 0;
     cost.outputTokens += result.usage.outputTokens ?? 0;
+    if (result.finishReason === 'length' && result.toolCalls.length === 0) {
+      throw new LookFailure(
+        'model_error',
+        `The model used ${MAX_OUTPUT_TOKENS} tokens without deciding. Choose one that reasons less.`,
+      );
+    }
+
     return {
       text: result.text,
       calls: result.toolCalls.map(({ toolCallId, toolName, input }) => ({ id: toolCallId, tool: toolName, input })),

@@ -4,16 +4,22 @@ import type { MonitorAction } from '../../../libs/shared/contract/monitors.ts';
 import { monitorFields } from '../../../libs/shared/contract/tools.ts';
 import type { Entry } from '../../../libs/shared/contract/tree.ts';
 import { emptyMemory } from '../../../libs/shared/monitors/memory.ts';
-import { type Finding, MAX_FINDINGS, quietSince } from '../../../libs/shared/monitors/rules.ts';
+import { type Finding, MAX_FINDINGS } from '../../../libs/shared/monitors/rules.ts';
 import type { Cost } from '../../../libs/shared/store/looks.ts';
+import { pause } from '../../../libs/shared/time/repeat.ts';
 import { ingest } from '../../../libs/shared/tree/ingest.ts';
 import { isWatchTool } from '../../../libs/shared/tree/kept-text.ts';
 import type { LiveWatch, Scene } from '../../../libs/shared/tree/snapshot.ts';
 import { emptyTree, KEPT_ENTRIES, ROOT } from '../../../libs/shared/tree/tree.ts';
-import { look, nextAskAt } from '../look/look.ts';
+import { backoffMs } from '../backoff.ts';
+import { type Looked, look, nextAskAt, type Occasion } from '../look/look.ts';
+import { LookFailure } from '../look/look-failure.ts';
 import type { Observer } from '../look/observer.ts';
 import { qualify } from '../look/qualify.ts';
 import type { TimedEvent } from './read-run.ts';
+
+const MAX_RETRIES = 2;
+const MAX_RETRY_WAIT_MS = 60_000;
 
 const watchCall = z.object({
   command: z.string(),
@@ -27,6 +33,8 @@ export interface Report extends Cost {
   /** Its qualifier said no. */
   skipped: boolean;
   warnings: string[];
+  /** Why it stopped short of the end. */
+  failure?: string;
   events: number;
   agents: number;
 }
@@ -48,7 +56,8 @@ class Replay {
   readonly #tree = emptyTree();
   readonly #entries = new Map<number, Entry[]>();
   readonly #seenIds = new Set<string>();
-  #watches: (LiveWatch & { endsAt: number })[] = [];
+  #watches: (LiveWatch & { callId: string; endsAt: number })[] = [];
+  readonly #watchEnds = new Map<string, number>();
   #memory = emptyMemory();
   #found: Finding[] = [];
   #eventIndex = -1;
@@ -86,16 +95,23 @@ class Replay {
     if (warning) this.#report.warnings.push(warning.message);
     if (!runs) return { ...this.#report, skipped: true };
 
+    // What has been paid for is still reported.
+    await this.#playEvents().catch((error: unknown) => {
+      if (!(error instanceof LookFailure)) throw error;
+      this.#report.failure = this.#observer.redactor.text(error.message);
+    });
+    return { ...this.#report, events: this.#eventIndex + 1, agents: this.#tree.totals.agents };
+  }
+
+  async #playEvents(): Promise<void> {
     for (const { event, at } of this.#run) {
       await this.#tickUntil(at);
-      if (this.#isTerminated) break;
+      if (this.#isTerminated) return;
 
       this.#apply(event, at);
       if (this.#found.length > 0 && this.#observer.definition.then) await this.#look(at);
     }
-
     if (!this.#isTerminated) await this.#look(this.#run.at(-1)?.at ?? 0, true);
-    return { ...this.#report, events: this.#eventIndex + 1, agents: this.#tree.totals.agents };
   }
 
   get #isTerminated(): boolean {
@@ -114,12 +130,16 @@ class Replay {
     this.#found = [...this.#found, ...findings.flat()].slice(0, MAX_FINDINGS);
     this.#hasNews = true;
 
+    if (event.type === 'tool_result' && event.isError)
+      this.#watches = this.#watches.filter(({ callId }) => callId !== event.callId);
+
     // A run does not say when a watch ended, so each is taken to have lasted as long as it was allowed to.
     const call = event.type === 'tool_call' && isWatchTool(event.tool) && watchCall.safeParse(event.input).data;
     if (!call) return;
     const endsAt = at + (call.persistent ? this.#observer.config.monitors.persistentMaxRuntimeMs : call.timeout_ms);
     this.#watches.push({
       id: `mon_${this.#eventIndex}`,
+      callId: event.callId,
       agentId: event.agentId ?? ROOT,
       description: '',
       startedAt: at,
@@ -144,21 +164,21 @@ class Replay {
     if (this.#hasNews) return this.#nextTickAt;
     if (!definition.when) return nextAskAt(definition, { tree: this.#tree }, this.#memory);
 
+    // A quiet spell begins with some agent's last act, or with the end of a watch.
+    const quietSince = [
+      ...this.#tree.agents.map(({ lastActedAt }) => lastActedAt),
+      ...this.#watches.map(({ endsAt }) => endsAt),
+      ...this.#watchEnds.values(),
+    ];
     const deadlines = definition.when.flatMap(({ elapsed, stalled }) => [
       ...(elapsed ? [this.#openedAt + elapsed * 1_000] : []),
-      ...(stalled
-        ? this.#tree.agents.map((agent) => quietSince(agent, this.#tree, this.#memory.waitedAt) + stalled * 1_000)
-        : []),
+      ...(stalled ? quietSince.map((at) => at + stalled * 1_000) : []),
     ]);
-    // A wait is known to have lasted only up to the last tick that saw it.
-    deadlines.push(...this.#watches.map(({ endsAt }) => endsAt - 1));
-
-    const lastTickAt = this.#nextTickAt - this.#intervalMs;
-    return Math.min(...deadlines.filter((at) => at > lastTickAt));
+    return Math.min(...deadlines.filter((at) => at > this.#nextTickAt - this.#intervalMs));
   }
 
   async #look(now: number, isLast = false): Promise<void> {
-    const looked = await look(this.#observer, {
+    const looked = await lookPatiently(this.#observer, {
       scene: this.#sceneAt(now),
       memory: this.#memory,
       found: this.#found,
@@ -174,7 +194,28 @@ class Replay {
   }
 
   #sceneAt(now: number): Scene {
+    for (const { agentId, endsAt } of this.#watches) {
+      if (endsAt <= now) this.#watchEnds.set(agentId, Math.max(endsAt, this.#watchEnds.get(agentId) ?? 0));
+    }
     this.#watches = this.#watches.filter(({ endsAt }) => endsAt > now);
-    return { tree: this.#tree, watches: this.#watches, openedAt: this.#openedAt, now };
+
+    const endedWatches = [...this.#watchEnds].map(([agentId, at]) => ({ agentId, at }));
+    return { tree: this.#tree, watches: this.#watches, endedWatches, openedAt: this.#openedAt, now };
+  }
+}
+
+/** A provider's passing refusal is waited out, in real time, a few times. */
+async function lookPatiently(observer: Observer, occasion: Occasion): Promise<Looked> {
+  for (let failures = 0; ; failures++) {
+    try {
+      return await look(observer, occasion);
+    } catch (error) {
+      if (!(error instanceof LookFailure) || error.code !== 'model_error' || failures === MAX_RETRIES) throw error;
+
+      const firstMs = observer.config.monitor.respawn_backoff * 1_000;
+      const waitMs = backoffMs({ firstMs, failures, retryAfterMs: error.retryAfterMs, random: Math.random() });
+      if (waitMs > MAX_RETRY_WAIT_MS) throw error;
+      await pause(waitMs);
+    }
   }
 }

@@ -83,7 +83,11 @@ export class MonitorFolder {
     if (typeof names === 'string')
       return [{ path: this.#path, stem: `${this.#source}-monitors`, stamp: '', problem: names }];
 
-    const candidates = names.filter((name) => !name.startsWith('.')).sort();
+    // Shortest first, so that of two with one name the original wins, and not "guard copy.md".
+    const candidates = names
+      .filter((name) => !name.startsWith('.'))
+      .sort()
+      .sort((left, right) => left.length - right.length);
     const listed = (await Promise.all(candidates.map((name) => this.#entry(name)))).flat();
     const problem = `The folder has over ${MAX_MONITORS} monitor files. This one and those after it are not read.`;
     return listed

@@ -9,6 +9,9 @@ const MAX_EXCEPTION_CHARS = 16_384;
 
 type Schema = Record<string, unknown>;
 
+/** Only in a schema is a key a keyword. Under `properties` it is a name, and under `const` it is data. */
+type Role = 'schema' | 'names' | 'data';
+
 const linearPattern = Object.assign(
   (pattern: string) => {
     const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
@@ -59,17 +62,24 @@ export function misfit(schema: Schema, exception: unknown): string | undefined {
 export function standalone(root: Schema): Schema {
   let values = 0;
 
-  const expand = (node: unknown, depth: number): unknown => {
+  const expand = (node: unknown, depth: number, role: Role): unknown => {
     if (++values > MAX_VALUES) throw new Error(`it has over ${MAX_VALUES} values`);
     if (typeof node !== 'object' || node === null) return node;
     if (depth > MAX_DEPTH) throw new Error(`it is nested over ${MAX_DEPTH} levels deep, or refers to itself`);
-    if (Array.isArray(node)) return node.map((item) => expand(item, depth + 1));
+    if (Array.isArray(node)) return node.map((item) => expand(item, depth + 1, role));
 
-    const fields = Object.entries(node).filter(([key]) => !key.startsWith('$') && (depth > 1 || key !== 'definitions'));
-    const own = Object.fromEntries(fields.map(([key, value]) => [key, expand(value, depth + 1)]));
-    return '$ref' in node ? { ...(expand(follow(root, node.$ref), depth + 1) as Schema), ...own } : own;
+    const fields = Object.entries(node).filter(([key]) => role !== 'schema' || !/^\$|^definitions$/.test(key));
+    const own = Object.fromEntries(fields.map(([key, value]) => [key, expand(value, depth + 1, roleUnder(role, key))]));
+    if (role !== 'schema' || !('$ref' in node)) return own;
+    return { ...(expand(follow(root, node.$ref), depth + 1, role) as Schema), ...own };
   };
-  return { type: 'object', ...(expand(root, 1) as Schema) };
+  return { type: 'object', ...(expand(root, 1, 'schema') as Schema) };
+}
+
+function roleUnder(role: Role, key: string): Role {
+  if (role !== 'schema') return role === 'names' ? 'schema' : 'data';
+  if (/^(?:properties|patternProperties|dependent(?:Schemas|Required))$/.test(key)) return 'names';
+  return /^(?:const|enum|default|examples)$/.test(key) ? 'data' : 'schema';
 }
 
 function follow(root: Schema, reference: unknown): unknown {

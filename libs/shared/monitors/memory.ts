@@ -1,5 +1,4 @@
 import type { MonitorAction } from '../contract/monitors.ts';
-import type { WaitedAt } from './rules.ts';
 
 /** What a tree monitor carries from one look to the next. A look that is abandoned changes none of it. */
 export interface Memory {
@@ -8,11 +7,10 @@ export interface Memory {
   askedAt: number;
   /** The episodes that held at the last look, and so have been acted on. */
   episodes: string[];
-  waitedAt: WaitedAt;
   /** The latest, oldest first. */
   actions: MonitorAction[];
 }
 
 export function emptyMemory(): Memory {
-  return { seenRevision: 0, askedAt: 0, episodes: [], waitedAt: {}, actions: [] };
+  return { seenRevision: 0, askedAt: 0, episodes: [], actions: [] };
 }

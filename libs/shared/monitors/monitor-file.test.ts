@@ -102,13 +102,23 @@ test('a schema may use its own definitions', () => {
   ]);
 });
 
+test("a property's name is never taken for a keyword", () => {
+  for (const name of ['$amount', '$ref', 'definitions']) {
+    expect(misfit({ properties: { [name]: { type: 'number' } } }, { [name]: 'one' })).toContain('must be number');
+  }
+});
+
 test('a pattern is for the whole id, and one that would take a backtracking engine for ever is answered', () => {
   expect(['mcp__a__read', 'mcp__a__read_all', 'x_mcp__a__read'].map((id) => matchesId('mcp__a__read', id))).toEqual([
     true,
     false,
     false,
   ]);
-  expect(matchesId('mcp__a__*', 'mcp__a__read')).toBe(true);
+  expect(['mcp__a__*', 'mcp__a__re*', 'mcp__\\d*'].map((one) => matchesId(one, 'mcp__a__read'))).toEqual([
+    true,
+    true,
+    false,
+  ]);
 
   const trap = `${'a'.repeat(200)}!`;
   expect(matchesId('(a+)+', trap)).toBe(false);

@@ -86,7 +86,7 @@ export function parseMonitor(text: string): Parsed {
   if (checked.ok) return { definition: checked.value };
   return {
     line: checked.path[0] === 'body' ? closing + 1 : lineAt(offsetOf(document, checked.path)),
-    message: checked.problem,
+    message: checked.problem.replace(', body.', '.'),
   };
 }
 

@@ -4,8 +4,8 @@ import { cached } from './recent-cache.ts';
 
 // Patterns from users never reach JavaScript's own engine, which can take exponential time.
 
-// In `mcp__files__*`, nobody means "any number of underscores".
-const compiled = cached((pattern) => RE2JS.compile(pattern.replace(/_\*$/, '_.*')));
+// In `mcp__pay*`, nobody means "any number of the letter y".
+const compiled = cached((pattern) => RE2JS.compile(pattern.replace(/(?<=(?<!\\)[\w-])\*$/, '.*')));
 
 /** Whether a tool's whole id is this text, or matches it as a pattern. */
 export function matchesId(pattern: string, id: string): boolean {

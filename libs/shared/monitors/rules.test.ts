@@ -4,7 +4,7 @@ import { became, say, started, step, times, used } from '../../../test/support/e
 import { Redactor } from '../redaction/redactor.ts';
 import { ingest } from '../tree/ingest.ts';
 import { emptyTree } from '../tree/tree.ts';
-import { holdingAt, noteWaiting } from './rules.ts';
+import { holdingAt, worthKeeping } from './rules.ts';
 
 function play(condition, ...events) {
   const tree = emptyTree();
@@ -42,7 +42,7 @@ describe('repeats', () => {
             { repeats },
             [...letters].flatMap((letter) => step(letter)),
           );
-          const holds = holdingAt([{ repeats }], { tree, watches: [], openedAt: 0, now: 0 }, {}).length > 0;
+          const holds = holdingAt([{ repeats }], { tree, watches: [], openedAt: 0, now: 0 }).length > 0;
           expect(holds).toBe(new RegExp(`(.{1,5})\\1{${repeats - 1}}$`).test(letters));
         },
       ),
@@ -95,9 +95,9 @@ test('agents fires each time that so many are alive again', () => {
 });
 
 describe('stalled', () => {
-  function stalledAt(now, events, { watches = [], waitedAt = {} } = {}) {
-    const scene = { tree: play({ stalled: 10 }, events).tree, watches, openedAt: 0, now };
-    return holdingAt([{ stalled: 10 }], scene, noteWaiting(scene, waitedAt)).map(({ agentId }) => agentId);
+  function stalledAt(now, events, { watches = [], endedWatches = [] } = {}) {
+    const scene = { tree: play({ stalled: 10 }, events).tree, watches, endedWatches, openedAt: 0, now };
+    return holdingAt([{ stalled: 10 }], scene).map(({ agentId }) => agentId);
   }
   const family = [started('root'), started('child'), started('grandchild', { parentId: 'child' })];
 
@@ -110,13 +110,25 @@ describe('stalled', () => {
   test('leaves alone all who wait, through others, on a watch, and counts from the end of the wait', () => {
     const resting = [...family, became('idle', 'grandchild')];
     expect(stalledAt(10_000, resting, { watches: [{ agentId: 'grandchild' }] })).toEqual([]);
-    expect([14_999, 15_000].map((now) => stalledAt(now, [started('root')], { waitedAt: { 1: 5_000 } }))).toEqual([
-      [],
-      ['root'],
-    ]);
+    expect(
+      [14_999, 15_000].map((now) =>
+        stalledAt(now, [started('root')], { endedWatches: [{ agentId: 'root', at: 5_000 }] }),
+      ),
+    ).toEqual([[], ['root']]);
   });
 
   test('copes with parents that form a ring', () => {
     expect(stalledAt(10_000, [started('a', { parentId: 'b' }), started('b', { parentId: 'a' })])).toEqual([]);
   });
+});
+
+test("one agent's many findings do not push out another's only one", () => {
+  const { findings } = play(
+    { tool: 'pay' },
+    times(30, () => step('pay')),
+    step('pay', { to: 'x' }, 'ok', { agentId: 'other' }),
+  );
+
+  expect(worthKeeping(findings)).toHaveLength(20);
+  expect(worthKeeping(findings)[1]).toMatchObject({ agentId: 'other', input: '{"to":"x"}' });
 });

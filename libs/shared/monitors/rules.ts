@@ -1,5 +1,6 @@
 import type { TreeEvent } from '../contract/events.ts';
 import type { Condition } from '../contract/monitors.ts';
+import type { Entry } from '../contract/tree.ts';
 import type { Scene } from '../tree/snapshot.ts';
 import { repetition } from '../tree/streaks.ts';
 import { type Agent, findAgent, NANO, ROOT, type Tree } from '../tree/tree.ts';
@@ -7,6 +8,7 @@ import { matchesId } from './patterns.ts';
 
 /** More than this many between two looks tell a monitor nothing more, and are not kept. */
 export const MAX_FINDINGS = 20;
+const FINDING_INPUT_CHARS = 500;
 
 /** A condition that holds. */
 export interface Finding {
@@ -15,16 +17,15 @@ export interface Finding {
   /** Names, ids and numbers only: operators may read it, and may not read the tree's text. */
   evidence: string;
   agentId?: string;
+  /** Of the call that caused it, for the model alone: by the next look the snapshot may have moved past that. */
+  input?: string;
 }
-
-/** When each agent, by its number, was last seen waiting on a watch or a sub-agent. */
-export type WaitedAt = Record<number, number>;
 
 /**
  * Call before an event is applied. What it gives, called afterwards, finds the episodes which that event began.
  * So a condition is noticed even if it has passed by the end of the request.
  */
-export function anticipate(when: Condition[], tree: Tree, event: TreeEvent): () => Finding[] {
+export function anticipate(when: Condition[], tree: Tree, event: TreeEvent): (entry?: Entry) => Finding[] {
   const agentId = event.agentId ?? ROOT;
   const holding = (): Finding[] => {
     const agent = findAgent(tree, agentId);
@@ -32,22 +33,25 @@ export function anticipate(when: Condition[], tree: Tree, event: TreeEvent): () 
   };
   const before = new Set(holding().map(({ episode }) => episode));
 
-  return () => {
+  return (entry) => {
     const begun = holding().filter(({ episode }) => !before.has(episode));
-    if (event.type !== 'tool_call' || !when.some(({ tool }) => tool && matchesId(tool, event.tool))) return begun;
+    if (entry?.type !== 'tool_call' || !when.some(({ tool }) => tool && matchesId(tool, entry.tool))) return begun;
 
-    const evidence = `Agent ${quoted(agentId)} called ${quoted(event.tool)}.`;
-    return [...begun, { episode: `tool/${tree.revision}`, evidence, agentId }];
+    const evidence = `Agent ${quoted(agentId)} called ${quoted(entry.tool)}.`;
+    return [
+      ...begun,
+      { episode: `tool/${tree.revision}`, evidence, agentId, input: entry.input.slice(0, FINDING_INPUT_CHARS) },
+    ];
   };
 }
 
 /** Everything that holds at a look, which includes the conditions about time. */
-export function holdingAt(when: Condition[], scene: Scene, waitedAt: WaitedAt): Finding[] {
+export function holdingAt(when: Condition[], scene: Scene): Finding[] {
   const { tree, openedAt, now } = scene;
 
   return when.flatMap((condition) => {
     const { elapsed, stalled } = condition;
-    if (stalled) return tree.agents.flatMap((agent) => stall(agent, stalled, now - quietSince(agent, tree, waitedAt)));
+    if (stalled) return [...busyUntil(scene)].flatMap(([agent, at]) => stall(agent, stalled, now - at));
     if (!elapsed) return [...ofTree(condition, tree), ...tree.agents.flatMap((agent) => ofAgent(condition, agent))];
 
     const evidence = `The conversation has been open for ${inSeconds(now - openedAt)} s, and the limit is ${elapsed}.`;
@@ -55,23 +59,35 @@ export function holdingAt(when: Condition[], scene: Scene, waitedAt: WaitedAt): 
   });
 }
 
-/** An agent's quiet is counted from the end of its wait, or it would be called stalled the moment that ended. */
-export function noteWaiting({ tree, watches, now }: Scene, before: WaitedAt): WaitedAt {
-  const waiting = new Set<Agent>();
-  const mark = (first: Agent | undefined): void => {
-    for (let agent = first; agent && !waiting.has(agent); agent = findAgent(tree, agent.parentId)) waiting.add(agent);
+/**
+ * The last moment at which each agent acted or waited. It waits while it has a live watch or a running sub-agent, and
+ * for as long as any agent below it does.
+ */
+export function busyUntil({ tree, watches, endedWatches, now }: Scene): Map<Agent, number> {
+  const byId = new Map(tree.agents.map((agent) => [agent.id, agent]));
+  const times = new Map(tree.agents.map((agent) => [agent, agent.lastActedAt]));
+
+  const raise = (from: Agent | undefined, at: number): void => {
+    const passed = new Set<Agent>();
+    for (let agent = from; agent && !passed.has(agent); agent = byId.get(agent.parentId ?? '')) {
+      passed.add(agent);
+      times.set(agent, Math.max(times.get(agent) ?? 0, at));
+    }
   };
 
-  for (const { agentId } of watches) mark(findAgent(tree, agentId) ?? findAgent(tree, ROOT));
-  for (const agent of tree.agents) if (agent.state === 'running') mark(findAgent(tree, agent.parentId));
-
-  const times = tree.agents.map((agent) => [agent.number, waiting.has(agent) ? now : before[agent.number]]);
-  return Object.fromEntries(times.filter(([, at]) => at !== undefined));
+  for (const { agentId, at } of [...endedWatches, ...watches.map(({ agentId }) => ({ agentId, at: now }))]) {
+    raise(byId.get(agentId) ?? byId.get(ROOT), at);
+  }
+  for (const { parentId, state, lastActedAt } of tree.agents)
+    raise(byId.get(parentId ?? ''), state === 'running' ? now : lastActedAt);
+  return times;
 }
 
-export function quietSince(agent: Agent, tree: Tree, waitedAt: WaitedAt): number {
-  const children = tree.agents.filter(({ parentId }) => parentId === agent.id);
-  return Math.max(agent.lastActedAt, waitedAt[agent.number] ?? 0, ...children.map(({ lastActedAt }) => lastActedAt));
+/** Puts the first of each kind ahead of its repeats, so that the bound costs no agent its only finding. */
+export function worthKeeping(findings: Finding[]): Finding[] {
+  const seen = new Set<string>();
+  const firsts = new Set(findings.filter(({ evidence }) => !seen.has(evidence) && seen.add(evidence)));
+  return [...firsts, ...findings.filter((finding) => !firsts.has(finding))].slice(0, MAX_FINDINGS);
 }
 
 function stall({ id, number, state, lastRevision }: Agent, limitSeconds: number, quietMs: number): Finding[] {

@@ -1,4 +1,4 @@
-import type { LiveWatch } from '../tree/snapshot.ts';
+import type { LiveWatch, Scene } from '../tree/snapshot.ts';
 import type { ConversationRecord } from './records.ts';
 import type { LuaList, Store } from './store.ts';
 
@@ -6,6 +6,7 @@ export interface StoredScene {
   conversation: ConversationRecord;
   sealedTree?: string;
   watches: LuaList<LiveWatch>;
+  endedWatches: LuaList<Scene['endedWatches'][number]>;
   now: number;
 }
 

@@ -2,7 +2,7 @@ import type { TreeEvent } from '../contract/events.ts';
 import type { Entry } from '../contract/tree.ts';
 import type { Redactor } from '../redaction/redactor.ts';
 import { agentFor, forgetOldest, setState } from './agents.ts';
-import { isWatchTool, keptText, LEFT_OUT, printOf, withoutWakes } from './kept-text.ts';
+import { isWatchTool, keptText, LEFT_OUT, printOf, withoutWakes, withoutWholeWakes } from './kept-text.ts';
 import { afterStep } from './streaks.ts';
 import { type Agent, findAgent, NANO, ROOT, type Tree } from './tree.ts';
 
@@ -69,8 +69,7 @@ function record(tree: Tree, agent: Agent, event: TreeEvent, redactor: Redactor):
       tree.totals.calls++;
       agent.openCalls = [...agent.openCalls, { callId, tool, print: printOf([tool, input]) }].slice(-MAX_OPEN_CALLS);
 
-      // Wakes are not looked for in an input, or an agent could hide a call from its monitors by quoting the fence.
-      const kept = isWatchTool(tool) ? LEFT_OUT : keptText(input, MAX_INPUT_CHARS, redactor);
+      const kept = isWatchTool(tool) ? LEFT_OUT : keptText(withoutWholeWakes(input), MAX_INPUT_CHARS, redactor);
       return { type: 'tool_call', callId, tool, input: kept };
     }
 

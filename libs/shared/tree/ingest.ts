@@ -13,5 +13,5 @@ export function ingest(
 ): Applied & { findings: Finding[][] } {
   const checks = rules.map((when) => anticipate(when, tree, event));
   const applied = applyEvent(tree, event, now, redactor);
-  return { ...applied, findings: checks.map((check) => check()) };
+  return { ...applied, findings: checks.map((check) => check(applied.entry)) };
 }

@@ -10,7 +10,13 @@ const LOOKAHEAD_CHARS = 1_024;
 
 /** Wakeful's own tools, under any prefix that a host gives them. Their input is a command, their result its output. */
 export function isWatchTool(tool: string): boolean {
-  return /(?:^|[^A-Za-z0-9])Monitor(?:Stop|Wait|List)?$/.test(tool);
+  return /(?:^|__|[./:]|wakeful[_-])Monitor(?:Stop|Wait|List)?$/.test(tool);
+}
+
+/** For a tool's input. Only a whole wake goes, so that quoting the fence is not enough to hide a call from a monitor. */
+export function withoutWholeWakes(value: unknown): unknown {
+  const text = typeof value === 'string' ? value : toJson(value);
+  return /\] Watch mon_[0-9a-f]{24} /.test(text) && text.includes(FENCE_CLOSE) ? withoutWakes(text) : value;
 }
 
 /** Any value as text that may be kept: redacted, then cut. */

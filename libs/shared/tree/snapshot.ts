@@ -22,6 +22,8 @@ export interface LiveWatch {
 export interface Scene {
   tree: Tree;
   watches: LiveWatch[];
+  /** When the last watch of each agent ended. */
+  endedWatches: { agentId: string; at: number }[];
   openedAt: number;
   now: number;
 }

@@ -9,10 +9,14 @@ export function openTree({ durableSeal }: Backend, uid: string, sealed: string |
   return sealed === undefined ? emptyTree() : durableSeal.mustOpen(places.tree(uid), sealed);
 }
 
-export function openScene(backend: Backend, { conversation, sealedTree, watches, now }: StoredScene): Scene {
+export function openScene(
+  backend: Backend,
+  { conversation, sealedTree, watches, endedWatches, now }: StoredScene,
+): Scene {
   return {
     tree: openTree(backend, conversation.uid, sealedTree),
     watches: listFrom(watches).sort((left, right) => left.startedAt - right.startedAt),
+    endedWatches: listFrom(endedWatches),
     openedAt: conversation.openedAt,
     now,
   };

@@ -5,6 +5,7 @@ local function record_ending(watch, state, problem)
   if watch.endedAt then return false end
 
   watch.state, watch.error, watch.endedAt = state, problem, now
+  note_watch_ended(watch)
   save(watch)
   return true
 end

@@ -5,6 +5,7 @@
 
 local LOST_NUDGE_MS = 2000
 local LOST_TICKS_MS = 5000
+local KEPT_WATCH_ENDS = 200
 
 local function monitors_of(uid)
   return key('conversation', uid, 'monitors')
@@ -115,6 +116,13 @@ local function entries_of(uid, agent)
   return key('conversation', uid, 'entries', agent)
 end
 
+-- An agent's quiet is counted from the end of its wait, or it would be called stalled the moment that was over.
+local function note_watch_ended(watch)
+  local ends = key('conversation', watch.conversation, 'watch-ends')
+  call('ZADD', ends, now, watch.agentId)
+  call('ZREMRANGEBYRANK', ends, 0, -KEPT_WATCH_ENDS - 1)
+end
+
 local function read_scene(conversation)
   local tree, watches = load('tree', conversation.uid), {}
   for _, watch in ipairs(watches_in(key('conversation', conversation.uid, 'live'))) do
@@ -124,14 +132,18 @@ local function read_scene(conversation)
       })
     end
   end
-  return { conversation = conversation, sealedTree = tree and tree.sealed, watches = watches, now = now }
+
+  local ends, ended = call('ZRANGE', key('conversation', conversation.uid, 'watch-ends'), 0, -1, 'WITHSCORES'), {}
+  for index = 1, #ends, 2 do table.insert(ended, { agentId = ends[index], at = tonumber(ends[index + 1]) }) end
+
+  return { conversation = conversation, sealedTree = tree and tree.sealed, watches = watches, endedWatches = ended, now = now }
 end
 
 -- Removes all that a conversation's tree and monitors have left.
 local function forget_tree(uid)
   for _, monitor in ipairs(all_monitors(uid)) do remove_monitor(monitor) end
   for _, agent in ipairs(call('SMEMBERS', key('conversation', uid, 'agents'))) do call('DEL', entries_of(uid, agent)) end
-  call('DEL', key('conversation', uid, 'agents'), key('conversation', uid, 'event-ids'))
+  for _, name in ipairs({ 'agents', 'event-ids', 'watch-ends' }) do call('DEL', key('conversation', uid, name)) end
 
   for _, kind in ipairs({ 'tree', 'sources' }) do
     local record = try_load(kind, uid)

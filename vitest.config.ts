@@ -2,6 +2,8 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
+    // The integration tests mostly wait, so two fit on two cores.
+    maxWorkers: 2,
     projects: [
       {
         test: {

@@ -59,7 +59,9 @@ async function attempt(backend: Backend, claimed: ClaimedLook, means: Means): Pr
   }
 
   const memory = monitor.sealedMemory ? seal.mustOpen(places.memory(monitor.id), monitor.sealedMemory) : emptyMemory();
-  const found = listFrom(monitor.findings).map((sealed) => seal.mustOpen(places.finding(monitor.id), sealed));
+  const stored = listFrom(monitor.findings).map((sealed) => seal.mustOpen(places.finding(monitor.id), sealed));
+  // What an earlier version's rules found must not set off this version's action.
+  const found = stored.filter(({ rules }) => rules === backend.keyring.fingerprint(monitor.when ?? ''));
   const looked = await look(observer, { scene, memory, found, isLast: task === 'last-look' });
 
   const { message, exception } = looked.actions.find(({ kind }) => kind === 'terminate') ?? {};
@@ -71,7 +73,7 @@ async function attempt(backend: Backend, claimed: ClaimedLook, means: Means): Pr
     sealedMemory: seal.close(places.memory(monitor.id), looked.memory),
     sealedError: sealError(looked.warning),
     sealedResult: result && seal.close(places.result(conversation.uid), result),
-    findingsUsed: found.length,
+    findingsUsed: stored.length,
     directives: directivesOf(backend, monitor.name, looked),
   };
 }

@@ -119,9 +119,7 @@ describe('actions', () => {
       ),
     );
     await conversation.report(started('root'), started('sub'));
-    const inbox = `wakeful:conversation:${conversation.token.split('_')[2]}:inbox`;
-    const redis = service.connectToRedis();
-    await expect.poll(() => redis.zcard(inbox)).toBe(2);
+    await conversation.untilInboxHolds(2);
 
     expect([await conversation.take(), await conversation.take()]).toMatchObject([
       { agentId: 'sub', body: { message: 'sooner', priority: 'high' } },
@@ -131,6 +129,18 @@ describe('actions', () => {
       'must be an object',
       'not an agent',
     ]);
+  });
+
+  test('a directive for an agent that ended while the model thought goes to the root', async () => {
+    const thinking = Promise.withResolvers();
+    const { model, conversation } = await observed(() => thinking.promise);
+    await conversation.report(say('hello', { agentId: 'sub' }));
+    await expect.poll(() => model.open).toBe(1);
+
+    await conversation.report(became('ended', 'sub'));
+    model.script = () => 'OK';
+    thinking.resolve(calling(['inject_message', { message: 'Late.' }]));
+    expect((await conversation.take()).agentId).toBe('root');
   });
 
   test('the next look shows the monitor what it has already said, and no text of the tree closes the fence', async () => {
@@ -201,6 +211,18 @@ describe('what is paid for', () => {
     await conversation.report(step('Read'));
     await conversation.expectNothing(600);
     expect(model.requests).toHaveLength(0);
+  });
+
+  test("a finding that is waiting does not set off an edited rule's action", async () => {
+    const { conversation } = await observed(undefined, { interval: 3_600, when: [{ tool: '.*' }] });
+    await conversation.untilMonitor({ counters: { looks: 1 } });
+    await conversation.report(step('Read'));
+
+    await conversation.monitors.change('guard', {
+      when: [{ tokens: 9 }],
+      then: { action: 'inject', message: 'Spent.' },
+    });
+    await conversation.untilMonitor({ counters: { looks: 2, directives: 0 } });
   });
 });
 

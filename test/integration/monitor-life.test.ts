@@ -116,6 +116,14 @@ describe('failures', () => {
     expect((await conversation.monitors.get('guard')).lastError.message).toContain('without deciding');
   });
 
+  test('include a redirect, which is not followed', async () => {
+    const redirect = { status: 307, headers: { location: `${models.url}/v1/chat/completions` } };
+    const { model, conversation } = await observed(() => (model.requests.length === 1 ? redirect : INJECT));
+
+    await conversation.take();
+    expect((await conversation.monitors.get('guard')).lastError.code).toBe('model_error');
+  });
+
   test('honour Retry-After, and never show the key', async () => {
     const own = await Service.forThisTest(configWith(), models.env);
     const model = models.model(
@@ -275,6 +283,23 @@ describe('workers', () => {
     expect((await conversation.next()).message).toMatch(/^Hm\./);
     await conversation.expectNothing();
   });
+
+  test.each(['SIGKILL', 'SIGTERM'])(
+    'a look that %s cuts short is done again, without waiting an interval',
+    async (signal) => {
+      const own = await Service.forThisTest(configWith());
+      const { model, conversation } = await observed(
+        () => (model.requests.length === 1 ? never() : INJECT),
+        { interval: 3_600 },
+        own,
+      );
+      await expect.poll(() => model.open).toBe(1);
+
+      await own.process.signal(signal);
+      await own.restart();
+      expect((await conversation.take()).kind).toBe('inject');
+    },
+  );
 
   test("with several, each look happens once, and a killed one's look is done again elsewhere", async () => {
     const fleet = await Fleet.forThisTest(configWith({}, { machine: { leaseMs: 3_000 } }));

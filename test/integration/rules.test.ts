@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { Queue } from 'bullmq';
 import { describe, expect, test } from 'vitest';
 import { became, LEAK, say, started, step, times, used } from '../support/events.ts';
 import { processesOf, untilGone } from '../support/processes.ts';
@@ -194,9 +195,7 @@ describe('directives', () => {
       await conversation.report(step(tool));
       await conversation.untilMonitor({ counters: { directives: index === 1 ? 2 : 1 } }, tool);
     }
-    const inbox = `wakeful:conversation:${conversation.token.split('_')[2]}:inbox`;
-    const redis = service.connectToRedis();
-    await expect.poll(() => redis.zcard(inbox)).toBe(4);
+    await conversation.untilInboxHolds(4);
 
     const taken = [];
     for (const _ of [1, 2, 3, 4]) taken.push(await conversation.take());
@@ -230,6 +229,21 @@ describe('directives', () => {
     await conversation.untilMonitor({ counters: { directives: 1, directivesDropped: 1 } }, 'note');
     await conversation.afterLooks(10, 'note');
     expect(receiver.deliveries).toMatchObject([{ kind: 'inject' }, { kind: 'inject' }]);
+  });
+
+  test('of one look keep their order, in whatever order they are claimed', async () => {
+    const own = await Service.forThisTest();
+    const [conversation, redis] = [await own.open(), own.connectToRedis()];
+    const rings = new Queue('doorbell', { connection: redis, prefix: 'wakeful:queue', skipMetasUpdate: true });
+    await conversation.register(onTool('note', 'inject'));
+    await rings.pause();
+    await conversation.report(times(5, (index) => step('note', {}, 'ok', { agentId: `sub-${index}` })));
+    await conversation.untilMonitor({ counters: { directives: 5 } }, 'note');
+
+    // With no ring, the sweep brings them in the order of their random ids.
+    await conversation.untilInboxHolds(5);
+    for (const index of [0, 1, 2, 3, 4]) expect((await conversation.take()).agentId).toBe(`sub-${index}`);
+    await rings.close();
   });
 
   test('that nobody takes are bounded, and the rest are counted as dropped', async () => {

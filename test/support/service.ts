@@ -139,6 +139,12 @@ export class Conversation {
     return expect.poll(() => this.watch(id)).toMatchObject(expected);
   }
 
+  /** For a test of their order, which taking the first would disturb. */
+  untilInboxHolds(count) {
+    const [redis, uid] = [this.api.connectToRedis(), this.token.split('_')[2]];
+    return expect.poll(() => redis.zcard(`wakeful:conversation:${uid}:inbox`)).toBe(count);
+  }
+
   report(...events) {
     return this.client.sendEvents(events.flat());
   }

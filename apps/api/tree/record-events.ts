@@ -55,15 +55,19 @@ export class EventRecorder {
   }
 
   async #apply(stored: TreeToChange, events: TreeEvent[]): Promise<Omit<TreeChange, 'ids'>> {
-    const { durableSeal } = this.#backend;
+    const { durableSeal, keyring } = this.#backend;
     const { uid } = stored.conversation;
     const tree = openTree(this.#backend, uid, stored.tree?.sealed);
 
-    const listeners = listFrom(stored.rules).map(({ monitorId }) => ({ monitorId, findings: [] as Finding[] }));
+    const listeners = listFrom(stored.rules).map(({ monitorId, when }) => ({
+      monitorId,
+      rules: keyring.fingerprint(when),
+      findings: [] as Finding[],
+    }));
     const rules = listFrom(stored.rules).map(({ when }): Condition[] => JSON.parse(when));
     const before = tree.agents.map(({ number }) => number);
     const entries = new Map<number, (Entry & { ordinal: number })[]>();
-    const ended = new Set<string>();
+    const ended = new Set(tree.agents.filter(({ state }) => state === 'ended').map(({ id }) => id));
 
     let sliceEndsAt = performance.now() + SLICE_MS;
     for (const event of events) {
@@ -94,9 +98,9 @@ export class EventRecorder {
       ended: [...ended],
       findings: listeners
         .filter(({ findings }) => findings.length > 0)
-        .map(({ monitorId, findings }) => ({
+        .map(({ monitorId, rules, findings }) => ({
           monitorId,
-          sealed: worthKeeping(findings).map((one) => durableSeal.close(places.finding(monitorId), one)),
+          sealed: worthKeeping(findings).map((one) => durableSeal.close(places.finding(monitorId), { ...one, rules })),
         })),
       maxFindings: MAX_FINDINGS,
     };

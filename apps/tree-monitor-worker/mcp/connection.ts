@@ -45,7 +45,10 @@ function textOf(part: ContentBlock): string {
 }
 
 function transportFor({ url, headers, command = '', args, cwd, env }: Server): Transport {
-  if (url) return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers: expanded(headers) } });
+  if (url)
+    return new StreamableHTTPClientTransport(new URL(url), {
+      requestInit: { headers: expanded(headers), redirect: 'error' },
+    });
 
   // It inherits only a few harmless variables. Its stderr may quote the tree, and so is not logged.
   return new StdioClientTransport({ command, args, cwd, env: expanded(env), stderr: 'ignore' });

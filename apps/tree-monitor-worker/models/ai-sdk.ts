@@ -10,6 +10,9 @@ const MAX_OUTPUT_TOKENS = 4_096;
 // Anthropic caches only up to a mark. The others cache the longest prefix that they have seen.
 const CACHE_MARK = { anthropic: { cacheControl: { type: 'ephemeral' } } };
 
+// A redirect would carry the key and the tree to wherever it points.
+const withoutRedirects: typeof fetch = (url, init) => fetch(url, { ...init, redirect: 'error' });
+
 // Its warnings would go to the console, in among the JSON logs.
 globalThis.AI_SDK_LOG_WARNINGS = false;
 
@@ -58,13 +61,15 @@ export async function askThrough(choice: ModelChoice, cost: Cost): Promise<Ask> 
 
 async function languageModel({ type, providerName, modelId, baseUrl, apiKey }: ModelChoice): Promise<LanguageModel> {
   // Given no key, these two would send the one in their usual variable to whatever server this is.
-  const settings = { baseURL: baseUrl, apiKey: apiKey ?? 'none' };
+  const settings = { baseURL: baseUrl, apiKey: apiKey ?? 'none', fetch: withoutRedirects };
   if (type === 'anthropic') return (await import('@ai-sdk/anthropic')).createAnthropic(settings)(modelId);
   // Unlike Responses, Chat Completions keeps nothing at OpenAI by default, and every gateway speaks it.
   if (type === 'openai') return (await import('@ai-sdk/openai')).createOpenAI(settings).chat(modelId);
 
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-  return createOpenAICompatible({ name: providerName, baseURL: baseUrl ?? '', apiKey })(modelId);
+  return createOpenAICompatible({ name: providerName, baseURL: baseUrl ?? '', apiKey, fetch: withoutRedirects })(
+    modelId,
+  );
 }
 
 function failureOf(error: unknown, { providerName, apiKeyEnv }: ModelChoice): LookFailure {

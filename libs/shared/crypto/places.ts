@@ -40,6 +40,7 @@ export const places = {
   spec: (monitorId: string): Place<Spec> => `spec/${monitorId}`,
   memory: (monitorId: string): Place<Memory> => `memory/${monitorId}`,
   error: (monitorId: string): Place<Problem> => `error/${monitorId}`,
-  finding: (monitorId: string): Place<Finding> => `finding/${monitorId}`,
+  /** With a fingerprint of the rules that found it. */
+  finding: (monitorId: string): Place<Finding & { rules: string }> => `finding/${monitorId}`,
   directive: (directiveId: string): Place<Directive> => `directive/${directiveId}`,
 };

@@ -83,10 +83,12 @@ export function hasCapabilities({ definition }: Spec, capabilities: string[]): b
   return definition?.['requires-capabilities'].every((needed) => capabilities.includes(needed)) ?? true;
 }
 
-/** Lets a file that has just broken keep the definition that it had. */
+/** Lets a file that has just broken keep the definition that it had, unless a good one beside it has that name. */
 export function keepLastGood(before: FileMonitor[], now: FileMonitor[]): FileMonitor[] {
   return now.map((file) => {
-    const definition = file.definition ?? before.find(({ path }) => path === file.path)?.definition;
+    const lastGood = before.find(({ path }) => path === file.path)?.definition;
+    const isTaken = now.some(({ source, definition }) => source === file.source && definition?.name === lastGood?.name);
+    const definition = file.definition ?? (isTaken ? undefined : lastGood);
     return { ...file, definition, name: definition?.name ?? file.name };
   });
 }

@@ -49,7 +49,7 @@ export interface TreeChange {
   keptEntries: number;
   /** The numbers of agents that the tree no longer holds. */
   forgotten: number[];
-  /** The ids of agents that have just ended. */
+  /** The ids of agents that have ended. */
   ended: string[];
   findings: { monitorId: string; sealed: string[] }[];
   maxFindings: number;

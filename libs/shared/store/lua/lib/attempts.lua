@@ -5,7 +5,10 @@ local MAX_BACKOFF_MS = 30000
 
 -- Gives the flight that a carrier's next job begins, or nil if its queue has none to give.
 local function take_off(carrier)
-  if is_directive(carrier) then return dequeue_directive(carrier) and { refusals = 0 } or nil end
+  if is_directive(carrier) then
+    drain_directives(carrier.monitorId)
+    return { refusals = 0 }
+  end
 
   local job = next_job(carrier.id)
   local batch = job and batch_in(carrier, job)

@@ -18,6 +18,17 @@ local function count_directive(monitor_id, counter)
   save(monitor)
 end
 
+-- Nobody will poll for an agent that has ended.
+local function readdress(directive, tree)
+  for _, id in ipairs(tree and tree.ended or {}) do
+    if id == directive.agentId and id ~= 'root' then
+      directive.agentId = 'root'
+      save(directive)
+      signal_api(directive.conversation)
+    end
+  end
+end
+
 local function queue_directive(monitor, conversation, fields)
   count_directive(monitor.id, 'directives')
   if fields.kind ~= 'terminate' and call('SCARD', directives_of(conversation.uid)) >= MAX_WAITING_DIRECTIVES then
@@ -29,20 +40,17 @@ local function queue_directive(monitor, conversation, fields)
     id = fields.id, kind = fields.kind, agentId = fields.agentId, sealed = fields.sealed, monitorId = monitor.id,
     conversation = conversation.uid, conversationId = conversation.id,
     rank = RANKS[fields.kind] or fields.isUrgent and RANKS.urgent or 0, order = next_in_order(),
-    job = add_job(monitor.id, fields.kind, { directiveId = fields.id }),
   })
+  readdress(directive, load('tree', conversation.uid))
+  add_job(monitor.id, fields.kind, { directiveId = fields.id })
   call('SADD', directives_of(conversation.uid), directive.id)
   ring(directive)
 end
 
--- Takes it off its monitor's queue, if it is at the head. An empty queue is removed.
-local function dequeue_directive(directive)
-  local queue = directive.monitorId
-  if next_job(queue) ~= directive.job or activate_next_job(queue) ~= directive.job then return false end
-
-  complete_job(queue, directive.job)
-  if not next_job(queue) then obliterate(queue) end
-  return true
+-- Lets go every directive in a monitor's queue, in turn, and removes the queue. Their rings may come in any order.
+local function drain_directives(queue)
+  for job in function() return activate_next_job(queue) end do complete_job(queue, job) end
+  obliterate(queue)
 end
 
 local function place_in_inbox(directive)
@@ -58,7 +66,6 @@ local function land_directive(directive, outcome)
   delete(directive)
 end
 
--- Only ever for all of a conversation's at once, since a queue that still holds one goes with it.
 local function drop_directives(uid)
   for _, directive in ipairs(records_in(directives_of(uid), 'directive')) do land_directive(directive, 'dropped') end
 end

@@ -22,7 +22,7 @@ if monitor.look and now < monitor.look.leaseUntil then return look_at(monitor, m
 local task = monitor.closed and 'last-look' or needs_qualifying(monitor) and 'qualify' or 'look'
 local due_at = task ~= 'last-look' and monitor.notBefore or 0
 
-local keeps_interval = task == 'look' and monitor.failures == 0 and not (monitor.actsAtOnce and #monitor.findings > 0)
+local keeps_interval = task == 'look' and not monitor.owesLook and not (monitor.actsAtOnce and #monitor.findings > 0)
 if keeps_interval and monitor.lookedAt then
   due_at = monitor.lookedAt + monitor.intervalMs
   if input.tickEveryMs then due_at = due_at - math.min(monitor.intervalMs * JITTER_SHARE, MAX_JITTER_MS) end
@@ -31,7 +31,8 @@ if now < due_at then return look_at(monitor, due_at) end
 
 local claimed = read_scene(conversation)
 monitor.look = { id = input.lookId, task = task, qualifier = monitor.qualifier, leaseUntil = now + input.leaseMs }
-if task ~= 'qualify' then monitor.lookedAt = now end
+-- Until it succeeds: one that fails, is abandoned or dies with its worker is done again without waiting an interval.
+if task ~= 'qualify' then monitor.lookedAt, monitor.owesLook = now, true end
 save(monitor)
 look_at(monitor, monitor.look.leaseUntil)
 

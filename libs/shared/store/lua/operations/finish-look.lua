@@ -38,7 +38,7 @@ if outcome.type == 'failed' then
   return look_at(monitor, monitor.notBefore)
 end
 
-monitor.failures, monitor.notBefore, monitor.sealedMemory = 0, nil, outcome.sealedMemory
+monitor.failures, monitor.notBefore, monitor.owesLook, monitor.sealedMemory = 0, nil, nil, outcome.sealedMemory
 for _ = 1, outcome.findingsUsed do table.remove(monitor.findings, 1) end
 if monitor.closed then return nil end
 

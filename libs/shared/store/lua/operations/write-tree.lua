@@ -8,7 +8,7 @@ local conversation, tree = load('conversation', uid), load('tree', uid)
 if not conversation or conversation.state ~= 'open' or (tree and tree.version or 0) ~= input.version then return false end
 
 tree = tree or create('tree', uid, {})
-tree.version, tree.sealed = input.version + 1, input.sealed
+tree.version, tree.sealed, tree.ended = input.version + 1, input.sealed, input.ended
 save(tree)
 
 local event_ids, agents = key('conversation', uid, 'event-ids'), key('conversation', uid, 'agents')
@@ -25,16 +25,7 @@ for _, agent in ipairs(input.forgotten) do
   call('DEL', entries_of(uid, agent))
 end
 
--- Nobody will poll for an agent that has ended.
-local ended = {}
-for _, id in ipairs(input.ended) do ended[id] = true end
-for _, directive in ipairs(#input.ended > 0 and records_in(directives_of(uid), 'directive') or {}) do
-  if ended[directive.agentId] then
-    directive.agentId = 'root'
-    save(directive)
-    signal_api(uid)
-  end
-end
+for _, directive in ipairs(records_in(directives_of(uid), 'directive')) do readdress(directive, tree) end
 
 for _, found in ipairs(input.findings) do
   local monitor = try_load('monitor', found.monitorId)

@@ -32,6 +32,8 @@ expect_installs() {
     exit 1
   fi
   expect_wakes node_modules/.bin/wakeful
+  node_modules/.bin/wakeful monitors add loop-guard
+  node_modules/.bin/wakeful check .claude/monitors/loop-guard.md
   node --input-type=module -e 'import { ConversationClient, HostClient } from "wakeful"'
   node -e 'require("wakeful/config.schema.json")'
 }

@@ -7,7 +7,7 @@ const CONFIG = ['--config <file>', 'the config file (default: config.json in the
 /** The commands and their flags. Each command's code is loaded only when it runs. */
 export function createProgram(): Command {
   const program = new Command('wakeful')
-    .description('Lets an AI agent start a command, end its turn, and be woken by the output.')
+    .description("Wakes an AI agent with a command's output, and watches over its tree of sub-agents.")
     .version(VERSION)
     .configureOutput({ outputError: (text, write) => write(`wakeful: ${oneLine(text.replace(/^error: /, ''))}\n`) });
 

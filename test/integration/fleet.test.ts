@@ -82,6 +82,26 @@ describe('a command starts at most once', () => {
     expect((await conversation.client.listWatches()).items).toHaveLength(1);
   });
 
+  test('a start whose watcher is slow after its claim gets 202, and a wake if it then cannot begin', async () => {
+    const fleet = await Fleet.forThisTest({ machine: { startTimeoutMs: 2_000 } });
+    const conversation = await fleet.open();
+    const [{ child }] = fleet.watchers;
+    fleet.redis.loseReplyTo = (chunk) => /"run":"\w+","startBy"/.test(chunk) && child.kill('SIGSTOP') && false;
+
+    const body = { command: 'true', description: 'test', workdir: '/no/such/folder' };
+    expect(await conversation.http('POST', '/v1/watches', { body })).toMatchObject({
+      status: 202,
+      body: { state: 'starting' },
+    });
+
+    child.kill('SIGCONT');
+    expect(await conversation.next()).toMatchObject({
+      terminal: true,
+      state: 'spawn_failed',
+      error: { code: 'monitor_spawn_failed' },
+    });
+  });
+
   test('a job that is added again runs nothing, nor does one restored with its unclaimed record', async () => {
     const fleet = await Fleet.forThisTest({ machine: { startTimeoutMs: 30_000 } });
     const conversation = await fleet.open();

@@ -1,5 +1,8 @@
 import { resolve } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { getRequestListener } from '@hono/node-server';
+import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { listen } from '../../libs/shared/net/listen.ts';
 import { became, LEAK, say, started, step, times } from '../support/events.ts';
 import { descendantNamed, untilGone } from '../support/processes.ts';
 import { calling, ModelServer } from '../support/scripted-model.ts';
@@ -230,8 +233,7 @@ describe('allowed-tools', () => {
   const tickets = {
     command: process.execPath,
     args: [resolve('test/support/mcp-server.js')],
-    // biome-ignore lint/suspicious/noTemplateCurlyInString: this is how the config names a variable
-    env: { CALLS: '${CALLS_FILE}' },
+    env: { CALLS: `\${CALLS_FILE}` },
   };
   const withServers = () =>
     Service.forThisTest(
@@ -270,6 +272,36 @@ describe('allowed-tools', () => {
     const second = descendantNamed(api.process.pid, /mcp-server/);
     await api.process.signal('SIGKILL');
     await untilGone([second]);
+  });
+
+  test('are served over Streamable HTTP too, with a header from the environment', async () => {
+    const authorizations = new Set();
+    const handler = createMcpHandler(() => {
+      const server = new McpServer({ name: 'wiki', version: '1.0.0' });
+      server.registerTool('page.get', { description: 'Reads a page' }, () => ({
+        content: [{ type: 'text', text: 'The page.' }],
+      }));
+      return server;
+    });
+    const fetch = (request) => authorizations.add(request.headers.get('authorization')) && handler.fetch(request);
+    const { url, close } = await listen(
+      { host: '127.0.0.1', port: 0 },
+      getRequestListener(fetch, { overrideGlobalObjects: false }),
+    );
+    onTestFinished(close);
+
+    const wiki = { url, headers: { Authorization: `Bearer \${WIKI_TOKEN}` } };
+    const api = await Service.forThisTest(
+      { ...models.config, mcpServers: { wiki } },
+      { WIKI_TOKEN: 'from-the-environment' },
+    );
+    const script = ({ step, tools }) => (step === 1 ? calling([tools[2], {}]) : 'OK');
+    const { model, conversation } = await observed(script, { 'allowed-tools': 'mcp__wiki__page.get' }, { api });
+    await conversation.report(say('hello'));
+
+    await expect.poll(() => model.requests[1]?.latest).toContain('The page.');
+    expect(model.requests[0].tools[2]).toMatch(/^mcp__wiki__page_get_[\w-]{8}$/);
+    expect([...authorizations]).toEqual(['Bearer from-the-environment']);
   });
 
   test('a server that hangs is named, and replaced', async () => {

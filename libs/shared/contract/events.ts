@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { count, text } from './fields.ts';
 
-export const MAX_EVENTS = 1_000;
+const MAX_EVENTS = 1_000;
 
 const name = text(200);
 const tokens = count.max(1e12);

@@ -82,7 +82,7 @@ const actionSchema = z.object({
   lastLook: z.boolean().describe('It comes from the look at the end, and was only recorded.'),
 });
 
-export const fileErrorSchema = z.object({ path: z.string(), line: z.int(), message: z.string() });
+const fileErrorSchema = z.object({ path: z.string(), line: z.int(), message: z.string() });
 
 export const monitorSchema = z
   .object({

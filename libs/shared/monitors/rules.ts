@@ -63,7 +63,7 @@ export function holdingAt(when: Condition[], scene: Scene): Finding[] {
  * The last moment at which each agent acted or waited. It waits while it has a live watch or a running sub-agent, and
  * for as long as an agent below it does.
  */
-export function busyUntil({ tree, watches, endedWatches, now }: Scene): Map<Agent, number> {
+function busyUntil({ tree, watches, endedWatches, now }: Scene): Map<Agent, number> {
   const byId = new Map(tree.agents.map((agent) => [agent.id, agent]));
   const times = new Map(tree.agents.map((agent) => [agent, agent.lastActedAt]));
 

@@ -1,4 +1,4 @@
-export const MASK = '[REDACTED]';
+const MASK = '[REDACTED]';
 
 /** A stretch of a line that is secret. */
 export interface Span {

@@ -1,7 +1,7 @@
 export const CUT_MARK = '…[cut]';
 
 /** The most whole characters from the start that fit in this many bytes of UTF-8. */
-export function firstBytes(text: string, maxBytes: number): string {
+function firstBytes(text: string, maxBytes: number): string {
   const bytes = Buffer.from(text);
   let end = Math.max(0, maxBytes);
   while (isContinuation(bytes[end])) end--;

@@ -10,7 +10,7 @@ import type { Problem } from '../../libs/shared/store/records.ts';
 import { isOutage, listFrom } from '../../libs/shared/store/store.ts';
 import { keptText } from '../../libs/shared/tree/kept-text.ts';
 import { openScene, storedEntries } from '../../libs/shared/tree/stored-tree.ts';
-import { backoffMs } from './backoff.ts';
+import { respawnDelayMs } from './backoff.ts';
 import { type Looked, look } from './look/look.ts';
 import { LookFailure } from './look/look-failure.ts';
 import type { Observer } from './look/observer.ts';
@@ -33,9 +33,7 @@ export async function performLook(backend: Backend, claimed: ClaimedLook, means:
     const cause = error instanceof LookFailure ? { code: error.code } : { err: error };
     backend.log.warn({ monitorId: id, monitor: name, ...cause }, 'A look failed');
 
-    const retryAfterMs = error instanceof LookFailure ? error.retryAfterMs : undefined;
-    const firstMs = backend.config.monitor.respawn_backoff * 1_000;
-    const retryInMs = backoffMs({ firstMs, failures, retryAfterMs, random: Math.random() });
+    const retryInMs = respawnDelayMs(backend.config, failures, error);
     return { type: 'failed', sealedError: backend.durableSeal.close(places.error(id), problem), retryInMs };
   }
 }
@@ -61,7 +59,8 @@ async function attempt(backend: Backend, claimed: ClaimedLook, means: Means): Pr
   const memory = monitor.sealedMemory ? seal.mustOpen(places.memory(monitor.id), monitor.sealedMemory) : emptyMemory();
   const stored = listFrom(monitor.findings).map((sealed) => seal.mustOpen(places.finding(monitor.id), sealed));
   // What an earlier version's rules found must not set off this version's action.
-  const found = stored.filter(({ rules }) => rules === backend.keyring.fingerprint(monitor.when ?? ''));
+  const current = backend.keyring.fingerprint(monitor.when ?? '');
+  const found = stored.filter(({ rulesPrint }) => rulesPrint === current);
   const looked = await look(observer, { scene, memory, found, isLast: task === 'last-look' });
 
   const { message, exception } = looked.actions.find(({ kind }) => kind === 'terminate') ?? {};

@@ -61,7 +61,7 @@ export class EventRecorder {
 
     const listeners = listFrom(stored.rules).map(({ monitorId, when }) => ({
       monitorId,
-      rules: keyring.fingerprint(when),
+      rulesPrint: keyring.fingerprint(when),
       findings: [] as Finding[],
     }));
     const rules = listFrom(stored.rules).map(({ when }): Condition[] => JSON.parse(when));
@@ -98,9 +98,11 @@ export class EventRecorder {
       ended: [...ended],
       findings: listeners
         .filter(({ findings }) => findings.length > 0)
-        .map(({ monitorId, rules, findings }) => ({
+        .map(({ monitorId, rulesPrint, findings }) => ({
           monitorId,
-          sealed: worthKeeping(findings).map((one) => durableSeal.close(places.finding(monitorId), { ...one, rules })),
+          sealed: worthKeeping(findings).map((one) =>
+            durableSeal.close(places.finding(monitorId), { ...one, rulesPrint }),
+          ),
         })),
       maxFindings: MAX_FINDINGS,
     };

@@ -1,9 +1,10 @@
 import { loadConfig } from '../../../libs/shared/config/load-config.ts';
 import { findHome } from '../../../libs/shared/home/home.ts';
-import { describeFileError, readMonitorFile } from '../../../libs/shared/monitors/monitor-file.ts';
+import { readMonitorFile } from '../../../libs/shared/monitors/monitor-file.ts';
+import { describeFileError } from '../terminal/file-error.ts';
 import { type Format, print, tell } from '../terminal/print.ts';
 
-/** Gives the exit code. Each wrong file gets one line, in the form that editors can follow. */
+/** Gives the exit code. Each wrong file gets one line. */
 export async function checkFiles(paths: string[], flags: Format & { config?: string }): Promise<number> {
   const { default_interval } = loadConfig(findHome(), flags.config).monitor;
 

@@ -3,13 +3,14 @@ import { loadConfig } from '../../../libs/shared/config/load-config.ts';
 import { Failure } from '../../../libs/shared/errors/failure.ts';
 import { findHome } from '../../../libs/shared/home/home.ts';
 import type { Definition } from '../../../libs/shared/monitors/definition.ts';
-import { describeFileError, readMonitorFile } from '../../../libs/shared/monitors/monitor-file.ts';
+import { readMonitorFile } from '../../../libs/shared/monitors/monitor-file.ts';
 import { Redactor } from '../../../libs/shared/redaction/redactor.ts';
 import { secretsToHide } from '../../../libs/shared/redaction/secrets-to-hide.ts';
 import { ToolServers } from '../../tree-monitor-worker/mcp/tool-servers.ts';
 import { readRun } from '../../tree-monitor-worker/replay/read-run.ts';
 import { type Report, replay } from '../../tree-monitor-worker/replay/replay.ts';
 import { starterNames, starterPath } from '../monitor-files/starters.ts';
+import { describeFileError } from '../terminal/file-error.ts';
 import { type Format, print, tell } from '../terminal/print.ts';
 
 export interface ReplayFlags extends Format {

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -44,7 +45,7 @@ export async function startEmbeddedRedis(program: RedisProgram, folder: string, 
 }
 
 async function keepRunning(first: RedisServer, plan: ServerPlan, stopping: AbortSignal): Promise<void> {
-  const stopped = new Promise((resolve) => stopping.addEventListener('abort', resolve));
+  const stopped = once(stopping, 'abort');
 
   for (let server: RedisServer | undefined = first; ; ) {
     if (server) {

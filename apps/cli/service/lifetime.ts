@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import type { Logger } from '../../../libs/shared/logging/logger.ts';
 import { onStopSignal } from '../terminal/stop-signals.ts';
 
@@ -13,7 +14,7 @@ export interface Lifetime {
 /** Sets a service up, lets it run until a signal or `stop`, and then undoes whatever was set up. */
 export async function runUntilStopped(log: Logger, setUp: (lifetime: Lifetime) => Promise<void>): Promise<void> {
   const stopping = new AbortController();
-  const stopped = new Promise((resolve) => stopping.signal.addEventListener('abort', resolve));
+  const stopped = once(stopping.signal, 'abort');
   const cleanUps: (() => unknown)[] = [];
 
   let failure: unknown;

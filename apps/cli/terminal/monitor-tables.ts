@@ -1,4 +1,5 @@
 import type { Monitor, Watch } from '../../../libs/client/index.ts';
+import { describeFileError } from './file-error.ts';
 import { table } from './print.ts';
 
 export function watchTable(watches: Watch[]): string {
@@ -35,6 +36,6 @@ export function detailsOf({ counters, ...fields }: Watch | Monitor): string {
 
 /** What is wrong with it, or else what it is for. */
 function noteOn({ state, fileError, lastError, description }: Monitor): string {
-  if (fileError) return `${fileError.path}:${fileError.line}: ${fileError.message}`;
+  if (fileError) return describeFileError(fileError);
   return lastError && (state === 'backoff' || state === 'invalid') ? lastError.message : description;
 }

@@ -2,7 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
 import type { TreeEvent } from '../../../libs/shared/contract/events.ts';
-import { errorCode } from '../../../libs/shared/errors/system-error.ts';
+import { isAbsent } from '../../../libs/shared/errors/system-error.ts';
 import { ROOT } from '../../../libs/shared/tree/tree.ts';
 import { checked, type JsonLine, readJsonLines } from './json-lines.ts';
 
@@ -79,7 +79,7 @@ function turnsOf(lines: JsonLine[], owner: string): Turn[] {
 async function subagentFiles(path: string): Promise<string[]> {
   const folder = join(path.replace(/\.jsonl$/, ''), 'subagents');
   const names = await readdir(folder).catch((error: unknown) => {
-    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return [];
+    if (isAbsent(error)) return [];
     throw error;
   });
   return names

@@ -11,7 +11,7 @@ import { ingest } from '../../../libs/shared/tree/ingest.ts';
 import { isWatchTool } from '../../../libs/shared/tree/kept-text.ts';
 import type { LiveWatch, Scene } from '../../../libs/shared/tree/snapshot.ts';
 import { emptyTree, KEPT_ENTRIES, ROOT } from '../../../libs/shared/tree/tree.ts';
-import { backoffMs } from '../backoff.ts';
+import { respawnDelayMs } from '../backoff.ts';
 import { type Looked, look, nextAskAt, type Occasion } from '../look/look.ts';
 import { LookFailure } from '../look/look-failure.ts';
 import type { Observer } from '../look/observer.ts';
@@ -212,8 +212,7 @@ async function lookPatiently(observer: Observer, occasion: Occasion): Promise<Lo
     } catch (error) {
       if (!(error instanceof LookFailure) || error.code !== 'model_error' || failures === MAX_RETRIES) throw error;
 
-      const firstMs = observer.config.monitor.respawn_backoff * 1_000;
-      const waitMs = backoffMs({ firstMs, failures, retryAfterMs: error.retryAfterMs, random: Math.random() });
+      const waitMs = respawnDelayMs(observer.config, failures, error);
       if (waitMs > MAX_RETRY_WAIT_MS) throw error;
       await pause(waitMs);
     }

@@ -1,7 +1,7 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MONITOR_NAME } from '../../../libs/shared/contract/monitors.ts';
-import { errorCode } from '../../../libs/shared/errors/system-error.ts';
+import { errorCode, isAbsent } from '../../../libs/shared/errors/system-error.ts';
 import { NO_FRONTMATTER, readMonitorFile } from '../../../libs/shared/monitors/monitor-file.ts';
 import {
   type FileMonitor,
@@ -106,10 +106,6 @@ export class MonitorFolder {
       return isAbsent(error) ? [] : [{ path, stem, stamp: '', problem: unreadable(error) }];
     }
   }
-}
-
-function isAbsent(error: unknown): boolean {
-  return errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
 }
 
 /** Anything else, such as a shortage of open files, passes: it must not be taken for the files having gone. */

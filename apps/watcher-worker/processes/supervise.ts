@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { PASSING_SHORTAGES, unless } from '../../../libs/shared/errors/system-error.ts';
 import type { ProcessIdentity } from '../../../libs/shared/processes/identity.ts';
 import { type ProcessEntry, processTable } from '../../../libs/shared/processes/process-table.ts';
@@ -17,7 +18,7 @@ export interface Fate extends Exit {
 /** Waits until a shell and everything that it started have ended, and ends them when the signal aborts. */
 export async function supervise(shell: Shell, stop: AbortSignal): Promise<Fate> {
   if (!stop.aborted) {
-    await Promise.race([shell.exit, new Promise((resolve) => stop.addEventListener('abort', resolve))]);
+    await Promise.race([shell.exit, once(stop, 'abort')]);
   }
 
   const stopped = stop.aborted || !(await outlive(shell.leader, stop));

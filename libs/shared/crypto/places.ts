@@ -41,6 +41,6 @@ export const places = {
   memory: (monitorId: string): Place<Memory> => `memory/${monitorId}`,
   error: (monitorId: string): Place<Problem> => `error/${monitorId}`,
   /** With a fingerprint of the rules that found it. */
-  finding: (monitorId: string): Place<Finding & { rules: string }> => `finding/${monitorId}`,
+  finding: (monitorId: string): Place<Finding & { rulesPrint: string }> => `finding/${monitorId}`,
   directive: (directiveId: string): Place<Directive> => `directive/${directiveId}`,
 };

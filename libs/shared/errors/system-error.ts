@@ -6,6 +6,11 @@ export function errorCode(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
 
+/** There is nothing at that path. */
+export function isAbsent(error: unknown): boolean {
+  return errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
+}
+
 export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message || (errorCode(error) ?? error.name) : String(error);
 }

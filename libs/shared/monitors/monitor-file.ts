@@ -22,10 +22,6 @@ export async function readMonitorFile(path: string): Promise<MonitorFile> {
   return 'definition' in parsed ? parsed : { error: { path, ...parsed } };
 }
 
-export function describeFileError({ path, line, message }: FileError): string {
-  return `${path}:${line}: ${message}`;
-}
-
 async function readText(path: string): Promise<string> {
   try {
     const file = await stat(path);

@@ -1,0 +1,6 @@
+import type { FileError } from '../../../libs/shared/contract/monitors.ts';
+
+/** In the form that editors can follow. */
+export function describeFileError({ path, line, message }: FileError): string {
+  return `${path}:${line}: ${message}`;
+}

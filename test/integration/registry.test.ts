@@ -154,6 +154,28 @@ describe('files are followed', () => {
     expect(await poke(conversation)).toBe('good');
   });
 
+  test('the last good version is there for a new conversation, whenever the first was opened', async () => {
+    const own = await Service.forThisTest();
+    const workspaces = [];
+
+    // Opening without a pause, through several checks of the folders, so that some check falls inside an opening.
+    const until = performance.now() + 2_000;
+    const keepOpening = async () => {
+      while (performance.now() < until) {
+        const { workspace, file } = newWorkspace(own);
+        save(file('guard.md'), rule('good'));
+        workspaces.push({ workspace, file, first: await own.open({ workspace }) });
+      }
+    };
+    await Promise.all([keepOpening(), keepOpening()]);
+
+    for (const { file } of workspaces) save(file('guard.md'), 'broken');
+    for (const { first } of workspaces) await first.untilMonitor({ fileError: { line: 1 } });
+    for (const { workspace } of workspaces) {
+      expect((await (await own.open({ workspace })).monitors.get('guard')).state).toBe('running');
+    }
+  });
+
   test('a change or a delete over REST holds in that conversation alone, and never touches the file', async () => {
     const { workspace, file } = newWorkspace();
     save(file('guard.md'), rule('file', { interval: 9 }));

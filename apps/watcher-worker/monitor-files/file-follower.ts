@@ -23,6 +23,7 @@ export class FileFollower {
   readonly #toRetry = new Set<string>();
   readonly #stopping = new AbortController();
   #inDoubt = true;
+  #updatesUnderWay = 0;
   #following: Promise<void> = Promise.resolve();
 
   constructor(backend: Backend, machine: string) {
@@ -51,6 +52,7 @@ export class FileFollower {
   /** For a conversation that has been opened, changed, moved or ended. */
   async update(uid: string): Promise<void> {
     this.#toRetry.delete(uid);
+    this.#updatesUnderWay++;
     const told = new Map<MonitorFolder, FileMonitor[]>();
 
     try {
@@ -71,6 +73,8 @@ export class FileFollower {
     } catch (error) {
       this.#toRetry.add(uid);
       logStoreError(this.#backend.log, error, 'Could not give a conversation its monitor files');
+    } finally {
+      this.#updatesUnderWay--;
     }
   }
 
@@ -82,7 +86,10 @@ export class FileFollower {
     }
 
     const inUse = new Set([...this.#told.values()].flatMap((told) => [...told.keys()]));
-    for (const [key, folder] of this.#folders) if (!inUse.has(folder)) this.#folders.delete(key);
+    // A folder that an update is still reading has no conversation yet. Dropped, it would lose its last good versions.
+    if (this.#updatesUnderWay === 0) {
+      for (const [key, folder] of this.#folders) if (!inUse.has(folder)) this.#folders.delete(key);
+    }
     await Promise.all([...inUse].map((folder) => folder.refresh()));
 
     const outdated = [...this.#told].filter(([, told]) => [...told].some(([folder, files]) => folder.files !== files));

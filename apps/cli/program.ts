@@ -88,11 +88,34 @@ export function createProgram(): Command {
     });
 
   command(program, 'replay', 'show what a tree monitor would have done in a recorded run; needs no service')
-    .argument('<run>', 'tree events as JSON Lines, or a Claude Code transcript')
+    .argument('<run>', 'tree events as JSON Lines, or a transcript of Claude Code or pi')
     .requiredOption('--monitor <file-or-starter>', 'the monitor to try')
     .option('--model <provider/model>', "in place of the monitor's own")
     .option(...CONFIG)
     .action(async (run, flags) => (await import('./commands/replay.ts')).replayRun(run, flags));
+
+  command(program, 'install', 'connect an agent host: give it watches and tree monitors')
+    .addArgument(new Argument('<host>').choices(['pi', 'claude-code']))
+    .option('--project', 'for this folder alone (default: for the user)')
+    .option('--remove', 'take it out again')
+    .action(async (host, flags) => (await import('./commands/install.ts')).install(host, flags));
+
+  program
+    .command('mcp')
+    .description('serve watches over stdio, to any MCP client')
+    .action(async () => (await import('./commands/mcp.ts')).mcp());
+
+  program
+    .command('locate', { hidden: true })
+    .option('--start')
+    .action(async (flags) => (await import('./commands/locate.ts')).locate(flags));
+
+  // Installed plugins name these two.
+  const plugin = program.command('claude-code', { hidden: true });
+  plugin.command('serve').action(async () => (await import('./commands/claude-code.ts')).serve());
+  plugin.command('wait').action(async () => {
+    process.exitCode = await (await import('../../libs/hosts/claude-code/waiter.ts')).waitForMail();
+  });
 
   return program;
 }

@@ -6,8 +6,8 @@ import { pause, pollUntil } from '../../../libs/shared/time/repeat.ts';
 import { detach, HomeInUse } from './detach.ts';
 import { findService, type LocalService, publishService, withdrawService } from './service-file.ts';
 
-// `wakeful watch` starts a service if none runs. It is a process of its own, so that a second `wakeful watch` which
-// joins it does not end with the first. It stops when no guest is left, however the guests went.
+// `wakeful watch` and the adapters start a service if none runs. It is a process of its own, so that a second guest
+// which joins it does not end with the first. It stops when no guest is left, however the guests went.
 //
 // A guest signs in and then looks for the service. The service hides and then looks for guests. So at least one of
 // them sees the other, and no guest is left with a service that is stopping.

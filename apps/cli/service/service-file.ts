@@ -10,7 +10,7 @@ import {
 
 export interface LocalService extends ProcessIdentity {
   url: string;
-  /** It was started by `wakeful watch`, and stops when the last of those has ended. */
+  /** It was started by `wakeful watch` or an agent host, and stops when the last of those has ended. */
   transient: boolean;
 }
 

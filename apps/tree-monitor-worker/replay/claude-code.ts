@@ -1,6 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
+import { UsageCounter } from '../../../libs/hosts/claude-code/usage.ts';
 import type { TreeEvent } from '../../../libs/shared/contract/events.ts';
 import { isAbsent } from '../../../libs/shared/errors/system-error.ts';
 import { ROOT } from '../../../libs/shared/tree/tree.ts';
@@ -90,8 +91,7 @@ async function subagentFiles(path: string): Promise<string[]> {
 
 class Translator {
   readonly #states = new Map<string, 'running' | 'idle' | 'ended'>();
-  /** A message is written as several lines, each with its usage so far. */
-  readonly #counted = new Map<string, { inputTokens: number; outputTokens: number }>();
+  readonly #usage = new UsageCounter();
   /** A sub-agent's first message is the prompt of the call that made it. */
   readonly #makers = new Map<string, { parentId: string; agentType?: string }>();
 
@@ -109,7 +109,7 @@ class Translator {
     const isInterruption = turn.type === 'user' && blocks.some(({ text }) => text?.startsWith('[Request interrupted'));
     const endsTurn = isInterruption || ['end_turn', 'stop_sequence'].includes(message.stop_reason ?? '');
     events.push(...(turn.isMeta || endsTurn ? [] : this.#become(agentId, 'running')));
-    events.push(...blocks.flatMap((block) => this.#fromBlock(turn, block)), ...this.#usage(turn));
+    events.push(...blocks.flatMap((block) => this.#fromBlock(turn, block)), ...this.#usage.add(message));
 
     if (isItsLast && agentId !== ROOT) events.push(...this.#become(agentId, 'ended'));
     else if (endsTurn) events.push(...this.#become(agentId, 'idle'));
@@ -132,22 +132,5 @@ class Translator {
     const made = z.object({ prompt: z.string(), subagent_type: z.string().optional() }).safeParse(block.input).data;
     if (made) this.#makers.set(made.prompt, { parentId: agent, agentType: made.subagent_type });
     return [{ type: 'tool_call', callId: block.id ?? '', tool: block.name ?? '', input: block.input }];
-  }
-
-  #usage({ message: { id, usage } }: Turn): TreeEvent[] {
-    if (!usage) return [];
-
-    const before = this.#counted.get(id ?? '') ?? { inputTokens: 0, outputTokens: 0 };
-    const read =
-      (usage.input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0) + (usage.cache_read_input_tokens ?? 0);
-    const inputTokens = Math.max(0, read - before.inputTokens);
-    const outputTokens = Math.max(0, (usage.output_tokens ?? 0) - before.outputTokens);
-
-    if (id)
-      this.#counted.set(id, {
-        inputTokens: before.inputTokens + inputTokens,
-        outputTokens: before.outputTokens + outputTokens,
-      });
-    return inputTokens + outputTokens > 0 ? [{ type: 'usage', inputTokens, outputTokens }] : [];
   }
 }

@@ -2,6 +2,7 @@ import { eventSchema, type TreeEvent } from '../../../libs/shared/contract/event
 import { Failure } from '../../../libs/shared/errors/failure.ts';
 import { claudeCodeEvents, isClaudeCodeTranscript } from './claude-code.ts';
 import { checked, readJsonLines } from './json-lines.ts';
+import { isPiTranscript, piEvents } from './pi.ts';
 
 const UNTIMED_GAP_MS = 1_000;
 
@@ -11,12 +12,9 @@ export interface TimedEvent {
   at: number;
 }
 
-/** Reads our own events as JSON Lines, or a Claude Code transcript. */
+/** Reads our own events as JSON Lines, or a transcript of Claude Code or pi. */
 export async function readRun(path: string): Promise<TimedEvent[]> {
-  const lines = await readJsonLines(path);
-  const events = isClaudeCodeTranscript(lines)
-    ? await claudeCodeEvents(path, lines)
-    : lines.map((line) => checked(eventSchema, line));
+  const events = await readEvents(path);
   if (events.length === 0) throw new Failure(`${path} holds no events.`);
 
   // Any that come before the first with a time are counted back from it.
@@ -28,4 +26,11 @@ export async function readRun(path: string): Promise<TimedEvent[]> {
     previous = event.at ? Math.max(previous, Date.parse(event.at)) : previous + UNTIMED_GAP_MS;
     return { event, at: previous };
   });
+}
+
+async function readEvents(path: string): Promise<TreeEvent[]> {
+  const lines = await readJsonLines(path);
+  if (isPiTranscript(lines)) return piEvents(lines);
+  if (isClaudeCodeTranscript(lines)) return claudeCodeEvents(path, lines);
+  return lines.map((line) => checked(eventSchema, line));
 }

@@ -13,7 +13,7 @@ export interface Home {
   /** Says where the running service is. */
   service: string;
   serviceLock: string;
-  /** Lists the `wakeful watch` commands that are using the service. */
+  /** Lists the `wakeful watch` commands and the agent hosts that are using the service. */
   guests: string;
   redis: string;
   ledgers: string;

@@ -12,11 +12,11 @@ const LOCK_ATTEMPTS = 5;
 
 export type Leave = () => void;
 
-export function joinRoster(folder: string): Leave {
-  const self = identify(process.pid);
-  if (!self) throw new Error('This process cannot find itself in the process table.');
+export function joinRoster(folder: string, pid = process.pid): Leave {
+  const member = identify(pid);
+  if (!member) throw new Error(`Process ${pid} is not in the process table.`);
 
-  const file = join(folder, `${self.pid}_${self.startTime}_${self.bootId}`);
+  const file = join(folder, `${member.pid}_${member.startTime}_${member.bootId}`);
   makePrivateFolder(folder);
   writeFileSync(file, '', { mode: 0o600 });
   return () => rmSync(file, { force: true });

@@ -20,6 +20,8 @@ export const darwinTable: ProcessTable = {
   list: async () => parse((await promisify(execFile)(PS, ['-A', ...COLUMNS], OPTIONS)).stdout),
 
   hasVariable: (pid, assignment) => psOf(pid, ['-wwE', '-o', 'command=']).split(/\s/).includes(assignment),
+
+  argumentsOf: (pid) => psOf(pid, ['-ww', '-o', 'command=']).trim().split(' '),
 };
 
 // Where there is no such process, ps prints nothing and exits 1.

@@ -40,6 +40,8 @@ export const linuxTable: ProcessTable = {
     const environment = unless(GONE_OR_HIDDEN, () => readFileSync(`/proc/${pid}/environ`, 'utf8'));
     return environment?.split('\0').includes(assignment) ?? false;
   },
+
+  argumentsOf: (pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0').slice(0, -1),
 };
 
 function find(pid: number): ProcessEntry | undefined {

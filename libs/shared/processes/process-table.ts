@@ -18,6 +18,8 @@ export interface ProcessTable {
   list(): Promise<ProcessEntry[]>;
   /** Whether a process was started with this `NAME=value` in its environment. */
   hasVariable(pid: number, assignment: string): boolean;
+  /** Its command line. macOS does not tell a space in an argument from one between two. */
+  argumentsOf(pid: number): string[];
 }
 
 export function processTable(platform: NodeJS.Platform = process.platform): ProcessTable {

@@ -1,0 +1,19 @@
+import { findHome } from '../../../libs/shared/home/home.ts';
+import { joinRoster } from '../../../libs/shared/home/roster.ts';
+import { useService } from '../service/guests.ts';
+import { access, findTarget, namedTarget, ownToken } from '../service/locate.ts';
+import { print } from '../terminal/print.ts';
+
+/** For an adapter, which runs this as its child: where the service is, and the host token. */
+export async function locate({ start }: { start?: boolean }): Promise<void> {
+  const home = findHome();
+
+  if (!namedTarget()) {
+    // The guest is the agent host, which stays on the roster for as long as it lives.
+    joinRoster(home.guests, process.ppid);
+    if (start) await useService(home);
+  }
+
+  const target = findTarget(home);
+  print({ json: true }, { ...access(target, () => ownToken(home, 'host')), isLocal: target.isLocal }, '');
+}

@@ -1,0 +1,7 @@
+import { serveMcp } from '../../../libs/hosts/mcp/serve-mcp.ts';
+import { VERSION } from '../../../libs/shared/version.ts';
+import { closeWithClient } from '../terminal/stop-signals.ts';
+
+export function mcp(): void {
+  closeWithClient(serveMcp(VERSION));
+}

@@ -1,0 +1,27 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { ToolLoopAgentSettings, ToolSet } from 'ai';
+import type { HostedAgent, HostedConversation } from '../core/index.ts';
+
+/** An agent's settings, with the types of its own tools and options set aside. */
+export type Settings = ToolLoopAgentSettings<never, ToolSet>;
+
+/** What one running agent needs of its conversation. */
+export interface Scope {
+  conversation: HostedConversation;
+  agent: HostedAgent;
+  /** Aborts when the conversation is terminated or closed. */
+  stopped: AbortSignal;
+  /** The name of the shell tool whose rules bind watches. */
+  shell: string | undefined;
+  /** False when whoever started this agent could not start a watch. */
+  mayWatch: boolean;
+  workdir?: string;
+  env?: Record<string, string | undefined>;
+}
+
+/** Set while a tool runs, so that an agent which the tool calls knows its parent. */
+export const callingScope = new AsyncLocalStorage<Scope>();
+
+export function withStop({ stopped }: Scope, signal: AbortSignal | undefined): AbortSignal {
+  return signal ? AbortSignal.any([stopped, signal]) : stopped;
+}

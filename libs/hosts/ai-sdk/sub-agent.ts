@@ -1,0 +1,52 @@
+import { type AgentCallParameters, type OutputInterface, ToolLoopAgent, type ToolSet } from 'ai';
+import { lastUserText } from './activity.ts';
+import { instrument } from './instrument.ts';
+import { callingScope, type Scope, type Settings, withStop } from './scope.ts';
+
+type Call = AgentCallParameters<never, ToolSet>;
+
+class SubAgent extends ToolLoopAgent<never, ToolSet> {
+  override async generate(call: Call): ReturnType<ToolLoopAgent<never, ToolSet>['generate']> {
+    const scope = this.#begin(call);
+    if (!scope) return super.generate(call);
+
+    try {
+      const abortSignal = withStop(scope, call.abortSignal);
+      return await instrument(this.settings, scope).generate({ ...call, abortSignal });
+    } finally {
+      scope.agent.end();
+    }
+  }
+
+  override async stream(call: Call): ReturnType<ToolLoopAgent<never, ToolSet>['stream']> {
+    const scope = this.#begin(call);
+    if (!scope) return super.stream(call);
+
+    const end = (): void => scope.agent.end();
+    try {
+      const abortSignal = withStop(scope, call.abortSignal);
+      const result = await instrument(this.settings, scope).stream({ ...call, abortSignal });
+      result.steps.then(end, end);
+      return result;
+    } catch (error) {
+      end();
+      throw error;
+    }
+  }
+
+  #begin({ prompt, messages }: Call): Scope | undefined {
+    const parent = callingScope.getStore();
+    const task = lastUserText(prompt ?? messages);
+    return parent && { ...parent, agent: parent.agent.startSubAgent({ agentType: this.id, task }) };
+  }
+}
+
+/** A copy of an agent that joins the tree whenever a connected agent's tool calls it. Elsewhere it is as it was. */
+export function subAgent<
+  Options,
+  Tools extends ToolSet,
+  Context extends Record<string, unknown>,
+  Output extends OutputInterface,
+>(agent: ToolLoopAgent<Options, Tools, Context, Output>): ToolLoopAgent<Options, Tools, Context, Output> {
+  return new SubAgent(agent.settings as unknown as Settings) as unknown as typeof agent;
+}

@@ -1,0 +1,54 @@
+import type {
+  AgentCallParameters,
+  GenerateTextResult,
+  ModelMessage,
+  OutputInterface,
+  StreamTextResult,
+  ToolSet,
+} from 'ai';
+import type { TerminationResult } from '../../client/index.ts';
+import type { HostOptions } from '../core/index.ts';
+
+export interface Answered<Tools extends ToolSet = ToolSet> {
+  type: 'answered';
+  text: string;
+  /** The AI SDK's own result for the turn. */
+  result:
+    | GenerateTextResult<Tools, Record<string, unknown>, OutputInterface>
+    | StreamTextResult<Tools, Record<string, unknown>, OutputInterface>;
+}
+
+/** A tree monitor has stopped the conversation for good. */
+export interface Terminated<Exception = Record<string, unknown>> extends Omit<TerminationResult, 'exception'> {
+  type: 'terminated';
+  /** It fits the monitor's `exception-structure`. */
+  exception: Exception;
+  /** The same object, as the run's output. */
+  output: Exception;
+}
+
+/** A turn that the user did not begin. A wake that needed nothing done is `silent`. */
+export type Unprompted<Tools extends ToolSet = ToolSet, Exception = Record<string, unknown>> =
+  Answered<Tools> | Terminated<Exception> | { type: 'silent' } | { type: 'failed'; error: unknown };
+
+export interface ConnectOptions<Tools extends ToolSet = ToolSet, Options = never>
+  extends Partial<Pick<HostOptions, 'id' | 'settings' | 'service' | 'onNotice' | 'onWatches'>> {
+  /** Gets each turn that a wake or a tree monitor began, and a termination that comes while no `send` is waiting. */
+  onTurn(turn: Unprompted<Tools>): unknown;
+  /** What an earlier `history` held, to resume a chat. */
+  history?: readonly ModelMessage[];
+  /** The agent's shell tool, whose rules bind watches. Default: the one named bash or shell, in any case. */
+  shell?: keyof Tools & string;
+  /** Where watches run. Default: the workspace. */
+  workdir?: string;
+  /** The whole environment of watches. Default: this process's. */
+  env?: Record<string, string | undefined>;
+  /** Passed to every call of the agent, such as its `options`. */
+  call?: Omit<AgentCallParameters<Options, Tools>, 'prompt' | 'messages' | 'abortSignal'>;
+}
+
+export interface SendOptions<Tools extends ToolSet = ToolSet> {
+  abortSignal?: AbortSignal;
+  /** Streams the turn. It is handed the stream as the turn begins. */
+  onStream?(stream: StreamTextResult<Tools, Record<string, unknown>, OutputInterface>): unknown;
+}

@@ -1,0 +1,63 @@
+import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { readlink } from 'node:fs/promises';
+import { connect, type Socket } from 'node:net';
+import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { listenPrivately, type PrivateSocket } from '../core/private-socket.ts';
+
+// Only a background hook that exits with code 2 can start a turn in Claude Code. That hook is the waiter: it connects
+// to the plugin's server, and prints what the server sends. Both are children of one Claude Code, whose pid names a
+// link to the server's socket.
+
+const WAKE_EXIT_CODE = 2;
+
+function linkPath(): string {
+  const folder = process.env.CLAUDE_PLUGIN_DATA;
+  if (!folder) throw new Error('Claude Code runs this command for its plugin. Run: wakeful install claude-code');
+  return join(folder, `${process.ppid}.socket`);
+}
+
+/** The waiter's process. Gives its exit code. */
+export async function waitForMail(): Promise<number> {
+  const link = linkPath();
+  // With no server there is nothing to wait for, and Claude Code tells the user that it failed.
+  const mail = await readlink(link)
+    .then((path) => text(connect(path)))
+    .catch(() => '');
+
+  process.stderr.write(mail);
+  return mail ? WAKE_EXIT_CODE : 0;
+}
+
+/** The server's side. Each hook starts a waiter, and only the newest stays. */
+export class Waiters {
+  readonly #link = linkPath();
+  readonly #socket: PrivateSocket;
+  #newest: Socket | undefined;
+
+  constructor({ onArmed, onError }: { onArmed(): void; onError(error: Error): void }) {
+    this.#socket = listenPrivately((waiter) => {
+      this.#newest?.end();
+      // Reading is how its death is noticed.
+      this.#newest = waiter.resume();
+      onArmed();
+    }, onError);
+
+    mkdirSync(dirname(this.#link), { recursive: true });
+    rmSync(this.#link, { force: true });
+    symlinkSync(this.#socket.path, this.#link);
+  }
+
+  get isArmed(): boolean {
+    return this.#newest?.writable ?? false;
+  }
+
+  wake(mail: string): void {
+    this.#newest?.end(mail);
+  }
+
+  close(): void {
+    rmSync(this.#link, { force: true });
+    this.#socket.close();
+  }
+}

@@ -1,0 +1,205 @@
+import { randomUUID } from 'node:crypto';
+import type { Delivery, TreeEvent } from '../../client/index.ts';
+import { describeTermination, type Letter, ROOT } from './letter.ts';
+import type { Shared } from './shared.ts';
+import { Turn } from './turn.ts';
+import { refused, startWatch, stopWatch, type ToolCall, type ToolResult } from './watch-tools.ts';
+
+const NOT_RUN = 'This call was not run: a monitor has interrupted you. Read its message, which comes next.';
+const FROM_SUB_AGENT = 'The next message is for a sub-agent that has ended.\n';
+
+/** Everything that an agent should read now, as one message. */
+export interface Handover {
+  id: string;
+  text: string;
+  /** False if a tree monitor speaks in it, which the user may want to see. */
+  isWakesAlone: boolean;
+  /** For a host that shows or records them. The news of a lost ending has none. */
+  deliveries: Delivery[];
+}
+
+export interface TakeOptions {
+  /** Leave directives for later. */
+  wakesOnly?: boolean;
+  /** Leave for later what would make the text longer than this. */
+  maxChars?: number;
+}
+
+export interface SubAgentOptions {
+  id?: string;
+  agentType?: string;
+  task?: string;
+}
+
+/** What an agent does. Its start, its turns and what it is told are reported for it. */
+export type Activity = Extract<TreeEvent, { type: 'message' | 'tool_call' | 'tool_result' | 'usage' }>;
+
+/** The root agent or a sub-agent. No method but `callTool` waits for the service. */
+export class HostedAgent {
+  readonly id: string;
+  readonly #shared: Shared;
+  #turn: Turn | undefined;
+  #chainDepth = 0;
+  #hasTask = false;
+
+  /** @internal */
+  constructor(shared: Shared, id: string) {
+    this.id = id;
+    this.#shared = shared;
+    shared.agents.set(id, this);
+  }
+
+  get isIdle(): boolean {
+    return this.#turn === undefined;
+  }
+
+  /** Whether `take` would give anything. */
+  get hasMail(): boolean {
+    return this.#due().length > 0;
+  }
+
+  /** For a turn that no handover began, and for each message of the user's, even one that joins a running turn. */
+  beginTurn(userText?: string): void {
+    if (!this.#turn) this.#begin([]);
+    if (userText === undefined) return;
+
+    this.#turn?.expectAnswer();
+    if (this.id === ROOT) this.#chainDepth = 0;
+    if (!this.#hasTask) this.#report({ type: 'agent_started', task: userText });
+    this.#hasTask = true;
+    this.#report({ type: 'message', role: 'user', text: userText });
+    this.#shared.need();
+  }
+
+  /** Call it between steps, and when idle. An inject is given only when idle. Nothing is ever given twice. */
+  take({ wakesOnly = false, maxChars = Number.POSITIVE_INFINITY }: TakeOptions = {}): Handover | undefined {
+    const letters: Letter[] = [];
+    let text = '';
+
+    for (const letter of this.#due()) {
+      const longer = `${text}${text && '\n\n'}${letter.agentId === this.id ? '' : FROM_SUB_AGENT}${letter.text}`;
+      if ((wakesOnly && letter.kind !== 'wake') || longer.length > maxChars) continue;
+
+      letters.push(letter);
+      text = longer;
+    }
+    if (letters.length === 0) return undefined;
+
+    return {
+      id: this.#shared.mailbox.handOver(letters),
+      text,
+      isWakesAlone: letters.every(({ kind }) => kind === 'wake'),
+      deliveries: letters.flatMap(({ delivery }) => delivery ?? []),
+    };
+  }
+
+  /** The handover is in the transcript, and the model's next call will have it. It begins a turn if none runs. */
+  confirm(handoverId: string): void {
+    const letters = this.#shared.mailbox.confirm(handoverId);
+    if (letters.length === 0) return;
+
+    const depths = letters.filter(({ kind }) => kind === 'wake').map(({ chainDepth }) => chainDepth);
+    if (depths.length > 0) this.#chainDepth = Math.max(...depths, this.#turn ? this.#chainDepth : 0);
+
+    if (this.#turn) this.#turn.steer(letters);
+    else this.#begin(letters);
+
+    for (const { kind, text, endsWatch } of letters) {
+      if (endsWatch) this.#shared.watches.markRead(endsWatch);
+      // Of a wake, only the line that names the watch: its output is not to be kept.
+      this.#report({ type: 'message', role: 'system', text: kind === 'wake' ? (text.split('\n', 1)[0] ?? '') : text });
+    }
+  }
+
+  /** Ask just before each tool runs. If there is an answer, give it to the model in place of the tool's result. */
+  refusal(): string | undefined {
+    const { termination, mailbox, readerOf } = this.#shared;
+    if (termination) return describeTermination(termination);
+
+    const isInterrupted = mailbox.unread.some((letter) => letter.kind === 'interrupt' && readerOf(letter) === this);
+    return isInterrupted ? NOT_RUN : undefined;
+  }
+
+  /** Runs one of the conversation's `tools`. It never throws. */
+  async callTool(call: ToolCall): Promise<ToolResult> {
+    const refusal = this.refusal();
+    if (refusal) return refused(refusal);
+
+    try {
+      return { text: JSON.stringify(await this.#call(call)), isError: false };
+    } catch (error) {
+      return refused((error as Error).message);
+    } finally {
+      this.#shared.look();
+    }
+  }
+
+  report(activity: Activity): void {
+    // The turn is not a short one after all, and its watch should be able to steer it.
+    if (activity.type === 'tool_call') this.#turn?.release();
+    this.#report(activity);
+  }
+
+  /** True for `NOTHING_TO_REPORT` in a turn of wakes alone. Show the user nothing for it. */
+  isSilent(answer: string): boolean {
+    return this.#turn?.isSilent(answer) ?? false;
+  }
+
+  endTurn(answer?: string): void {
+    if (!this.#turn) return;
+
+    this.#turn.release(answer);
+    this.#turn = undefined;
+    this.#report({ type: 'agent_state', state: 'idle' });
+    this.#shared.announce();
+  }
+
+  /** It is running from now on, at this agent's chain depth. */
+  startSubAgent({ id = randomUUID(), agentType, task }: SubAgentOptions = {}): HostedAgent {
+    const agent = new HostedAgent(this.#shared, id);
+    agent.#chainDepth = this.#chainDepth;
+    agent.#hasTask = task !== undefined;
+    agent.#report({ type: 'agent_started', parentId: this.id, agentType, task });
+    agent.#turn = new Turn(this.#shared.settle);
+    return agent;
+  }
+
+  /** For a sub-agent. What waits for it, and its watches' later wakes, go to the root. */
+  end(): void {
+    const { agents, mailbox, readerOf, announce } = this.#shared;
+    this.#turn?.release();
+    this.#turn = undefined;
+    if (this.id === ROOT || agents.get(this.id) !== this) return;
+
+    mailbox.giveUpUnconfirmed(mailbox.unread.filter((letter) => readerOf(letter) === this));
+    agents.delete(this.id);
+    this.#report({ type: 'agent_state', state: 'ended' });
+    announce();
+  }
+
+  #due(): Letter[] {
+    const { mailbox, readerOf } = this.#shared;
+    return mailbox.waiting.filter((letter) => readerOf(letter) === this && (letter.kind !== 'inject' || this.isIdle));
+  }
+
+  #begin(letters: Letter[]): void {
+    this.#turn = new Turn(this.#shared.settle, letters);
+    this.#report({ type: 'agent_state', state: 'running' });
+  }
+
+  async #call(call: ToolCall): Promise<object> {
+    const { link, watches } = this.#shared;
+    if (call.name === 'MonitorStop') return stopWatch(link, call);
+    if (call.name !== 'Monitor') throw new Error(`Wakeful has no tool named ${JSON.stringify(call.name)}.`);
+
+    const origin = { agentId: this.id, chainDepth: this.#chainDepth };
+    const receipt = await startWatch(link, call, origin);
+    const { description } = call.input as { description: string };
+    watches.expect({ monitorId: receipt.monitor_id, agentId: this.id, description, chainDepth: origin.chainDepth + 1 });
+    return receipt;
+  }
+
+  #report(event: TreeEvent): void {
+    this.#shared.report({ ...event, agentId: this.id });
+  }
+}

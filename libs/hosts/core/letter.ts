@@ -1,0 +1,55 @@
+import type { Delivery, TerminationResult, Watch } from '../../client/index.ts';
+
+export const ROOT = 'root';
+
+/** Something for an agent to read: a delivery, or news of a watch whose last wake was lost. */
+export interface Letter {
+  /** A kind that a later release adds is treated as an inject. */
+  kind: 'wake' | 'interrupt' | 'inject';
+  agentId: string;
+  chainDepth: number;
+  text: string;
+  /** The watch whose ending it tells of. */
+  endsWatch?: string;
+  delivery?: Delivery;
+}
+
+/** What is known of a watch that an agent waits on. */
+export interface Awaited {
+  monitorId: string;
+  agentId: string;
+  description: string;
+  /** That of its wakes. */
+  chainDepth: number;
+}
+
+export function letterOf(delivery: Delivery): Letter {
+  const { agentId, chainDepth, text } = delivery;
+  const kind = delivery.kind === 'wake' || delivery.kind === 'interrupt' ? delivery.kind : 'inject';
+  const endsWatch = delivery.kind === 'wake' && delivery.body.terminal ? delivery.body.monitorId : undefined;
+  return { kind, agentId, chainDepth, text, endsWatch, delivery };
+}
+
+/** With no projection, the service has forgotten the watch, as when the conversation's lease ran out. */
+export function lostEnding({ monitorId, agentId, description, chainDepth }: Awaited, watch?: Watch): Letter {
+  const how = watch
+    ? `${watch.state}. ${watch.error?.message ?? 'The command exited with code 0.'}`
+    : 'the service no longer knows of it.';
+  const text =
+    `[Automatic message: no person wrote this] Watch ${monitorId} ${JSON.stringify(description)} has ended: ${how}\n` +
+    'Gap: its last message was lost, so look at the source again.';
+  return { kind: 'wake', agentId, chainDepth, text, endsWatch: monitorId };
+}
+
+export function describeTermination({ monitor, message, name, exception }: TerminationResult): string {
+  return `The monitor "${monitor}" terminated this conversation. ${message}\n${name} ${JSON.stringify(exception)}`;
+}
+
+/** Interrupts first, then high-priority injects, then the rest as they came. */
+export function inReadingOrder(letters: Letter[]): Letter[] {
+  const rank = ({ kind, delivery }: Letter): number => {
+    if (kind === 'interrupt') return 0;
+    return delivery?.kind === 'inject' && delivery.body.priority === 'high' ? 1 : 2;
+  };
+  return letters.toSorted((left, right) => rank(left) - rank(right));
+}

@@ -1,0 +1,120 @@
+import { EventEmitter, once } from 'node:events';
+import {
+  ConversationClient,
+  type ConversationSettings,
+  HostClient,
+  type Standing,
+  type Tool,
+  WakefulError,
+} from '../../client/index.ts';
+import type { FindService } from './find-service.ts';
+import { pause } from './waiting.ts';
+
+const LEASE_MS = 60_000;
+const RETRY_MS = 250;
+
+/** One opening of the conversation, good until a request on it fails. */
+export interface Connection {
+  host: HostClient;
+  client: ConversationClient;
+  isLocal: boolean;
+  tools: Tool[];
+  standing: Standing;
+}
+
+export interface LinkOptions {
+  id: string;
+  settings: ConversationSettings;
+  folder: string | undefined;
+  find: FindService;
+  signal: AbortSignal;
+}
+
+/** The service, or this conversation in it, is no longer where it was. Opening it again may mend that. */
+export function isLostLink(error: unknown): boolean {
+  return error instanceof WakefulError && (error.status === undefined || error.status === 401);
+}
+
+/** Opens the conversation, and again after each loss. It emits `up` and, once for each outage, `down`. */
+export class Link extends EventEmitter<{ up: [Connection]; down: [Error] }> {
+  readonly #options: LinkOptions;
+  #current: Connection | undefined;
+  #opening: Promise<Connection> | undefined;
+  #isDown = false;
+
+  constructor(options: LinkOptions) {
+    super();
+    this.setMaxListeners(0);
+    this.#options = options;
+  }
+
+  get current(): Connection | undefined {
+    return this.#current;
+  }
+
+  async connect({ mayStart }: { mayStart: boolean }): Promise<Connection> {
+    // An attempt that was only looking is no answer to one that may start the service.
+    if (mayStart) await this.settled();
+    if (this.#current) return this.#current;
+
+    this.#opening ??= this.#open(mayStart).finally(() => {
+      this.#opening = undefined;
+    });
+    return this.#opening;
+  }
+
+  /** Resolves once no opening is under way. */
+  async settled(): Promise<void> {
+    await Promise.allSettled([this.#opening]);
+  }
+
+  /** The next request looks for the service afresh, so that no token goes to whatever takes over its port. */
+  lose(connection: Connection): void {
+    if (this.#current === connection) this.#current = undefined;
+  }
+
+  /** For a request that is safe to repeat: waits out any outage. A refusal is thrown, as is the link's closing. */
+  async persistently<T>(call: (connection: Connection) => Promise<T>): Promise<T> {
+    const { signal } = this.#options;
+
+    for (; ; await pause(RETRY_MS, signal)) {
+      signal.throwIfAborted();
+      const connection: Connection = this.#current ?? (await once(this, 'up', { signal }))[0];
+      try {
+        return await call(connection);
+      } catch (error) {
+        if (isLostLink(error)) this.lose(connection);
+        else if (!(error instanceof WakefulError && (error.status ?? 0) >= 502)) throw error;
+      }
+    }
+  }
+
+  async #open(mayStart: boolean): Promise<Connection> {
+    let connection: Connection;
+    try {
+      connection = await open(this.#options, mayStart);
+    } catch (error) {
+      if (!this.#isDown && !this.#options.signal.aborted) this.emit('down', error as Error);
+      this.#isDown = true;
+      throw error;
+    }
+
+    this.#isDown = false;
+    this.#current = connection;
+    this.emit('up', connection);
+    return connection;
+  }
+}
+
+async function open({ id, settings, folder, find, signal }: LinkOptions, mayStart: boolean): Promise<Connection> {
+  const { url, token, isLocal = false } = await find({ mayStart, signal });
+  const host = new HostClient({ url, token });
+
+  const workspace = settings.workspace ?? (isLocal ? (folder ?? process.cwd()) : undefined);
+  const opened = await host.openConversation(id, { leaseMs: LEASE_MS, ...settings, workspace }, { signal });
+  const client = new ConversationClient({ url, token: opened.token });
+
+  const { items: tools } = await client.listTools({ signal });
+  const standing = opened.state === 'terminated' ? await host.getConversation(id, { signal }) : { state: opened.state };
+  return { host, client, isLocal, tools, standing };
+}

@@ -1,0 +1,111 @@
+import { randomUUID } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
+import { HostedConversation, type ToolResult } from '../core/index.ts';
+import { refused } from '../core/watch-tools.ts';
+import { DEFAULT_WAIT_MS, MAX_WAIT_MS, MONITOR_ADDENDUM, PULL_TOOLS } from './pull-tools.ts';
+import { asMcpTool, type Request, serveTools } from './tool-server.ts';
+
+const PROGRESS_EVERY_MS = 10_000;
+const MAX_LISTED = 50;
+// A client kills a server that is slow to leave.
+const FLUSH_MS = 200;
+
+/** `wakeful mcp`: one conversation for as long as the client stays. Gives what ends it. */
+export function serveMcp(version: string): () => Promise<void> {
+  const news = new EventEmitter().setMaxListeners(0);
+
+  const conversation = new HostedConversation({
+    id: `mcp-${randomUUID()}`,
+    // MCP shows a server nothing of the agent, so there is no tree to look at.
+    settings: { channel: 'mcp', treeMonitors: false },
+    onMail: () => news.emit('news'),
+    onWatches: () => news.emit('news'),
+    onTools: () => server.toolsChanged(),
+  });
+
+  const server = serveTools({
+    version,
+    async list() {
+      await conversation.ready;
+      const pair = conversation.tools.map((tool) =>
+        asMcpTool(tool.name === 'Monitor' ? { ...tool, description: tool.description + MONITOR_ADDENDUM } : tool),
+      );
+      return pair.length > 0 ? [...pair, ...PULL_TOOLS] : [];
+    },
+    async call(name, input, request) {
+      if (name === 'MonitorWait') return wait(conversation, news, input, request);
+      if (name === 'MonitorList') return list(conversation).catch((error: Error) => refused(error.message));
+
+      // Nothing here starts a turn, so every call is as deep as the user's.
+      conversation.root.beginTurn('');
+      return conversation.root.callTool({ name, input, callId: `request-${request.id}` });
+    },
+  });
+
+  return async () => {
+    await Promise.all([server.close(), conversation.close({ flushMs: FLUSH_MS })]);
+  };
+}
+
+async function list(conversation: HostedConversation): Promise<ToolResult> {
+  const watches = await conversation.listWatches();
+  const shown = watches.filter(({ endedAt }, index) => endedAt === null || index < MAX_LISTED);
+
+  const items = shown.map((watch) => ({
+    monitor_id: watch.monitorId,
+    description: watch.description,
+    state: watch.state,
+    exit_code: watch.exitCode ?? undefined,
+    expires_at: watch.endedAt ? undefined : watch.expiresAt,
+    pending_lines: watch.counters.pendingLines,
+  }));
+  return {
+    text: JSON.stringify({ items, older_left_out: watches.length - shown.length || undefined }),
+    isError: false,
+  };
+}
+
+async function wait(
+  conversation: HostedConversation,
+  news: EventEmitter,
+  { timeout_ms: timeoutMs = DEFAULT_WAIT_MS, ...unknown }: Record<string, unknown>,
+  request: Request,
+): Promise<ToolResult> {
+  const [extra] = Object.keys(unknown);
+  if (extra !== undefined) return refused(`MonitorWait has no argument ${JSON.stringify(extra)}, only timeout_ms.`);
+  if (typeof timeoutMs !== 'number' || !Number.isInteger(timeoutMs) || timeoutMs < 0 || timeoutMs > MAX_WAIT_MS) {
+    return refused(`timeout_ms must be a whole number from 0 to ${MAX_WAIT_MS}.`);
+  }
+
+  const { root } = conversation;
+  const over = new AbortController();
+  const timers = [setTimeout(() => over.abort(), timeoutMs), keepAlive(request)];
+  request.signal.addEventListener('abort', () => over.abort());
+
+  while (!root.hasMail && conversation.isWaiting && !over.signal.aborted) {
+    await Promise.allSettled([once(news, 'news', { signal: over.signal })]);
+  }
+  for (const timer of timers) clearTimeout(timer);
+
+  // The answer to a cancelled call goes nowhere, so the mail is left for the next.
+  const handover = request.signal.aborted ? undefined : root.take();
+  if (handover) root.confirm(handover.id);
+
+  const nothing = conversation.isWaiting
+    ? `Nothing came in ${timeoutMs} ms. The watches go on: call MonitorWait again.`
+    : 'No watch is running, so there is nothing to wait for.';
+  return { text: handover?.text ?? nothing, isError: false };
+}
+
+/** For a client whose timeout starts again at each sign of progress. */
+function keepAlive({ _meta, notify }: Request): NodeJS.Timeout | undefined {
+  const progressToken = _meta?.progressToken;
+  if (progressToken === undefined) return undefined;
+
+  let progress = 0;
+  return setInterval(() => {
+    void Promise.allSettled([
+      notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress } }),
+    ]);
+  }, PROGRESS_EVERY_MS);
+}

@@ -1,0 +1,102 @@
+// The part of pi's extension API that is used here. pi is no dependency: `npm run test:hosts` holds this to the real one.
+
+export interface Block {
+  type: string;
+  text?: string | undefined;
+  id?: string | undefined;
+  name?: string | undefined;
+  arguments?: unknown;
+}
+
+export interface Usage {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  cost?: { total: number } | undefined;
+}
+
+export interface Message {
+  role: string;
+  content?: string | Block[] | undefined;
+  usage?: Usage | undefined;
+  toolCallId?: string | undefined;
+  isError?: boolean | undefined;
+  customType?: string;
+  details?: unknown;
+}
+
+export interface CustomMessage {
+  customType: string;
+  content: string;
+  display: boolean;
+  details?: unknown;
+}
+
+/** Good until its session shuts down. */
+export interface Context {
+  mode: 'tui' | 'rpc' | 'json' | 'print';
+  hasUI: boolean;
+  cwd: string;
+  model?: { provider: string; id: string };
+  sessionManager: { getSessionId(): string };
+  ui: {
+    notify(text: string, level: 'warning' | 'error'): void;
+    setStatus(key: string, text: string | undefined): void;
+  };
+  isIdle(): boolean;
+  isProjectTrusted(): boolean;
+  abort(): void;
+}
+
+export interface Outcome {
+  content: Block[];
+  details: unknown;
+  isError?: boolean;
+}
+
+export interface ToolContext extends Context {
+  executeTool(
+    name: string,
+    input: unknown,
+    options: { signal?: AbortSignal },
+  ): Promise<{ result: Outcome; isError: boolean }>;
+}
+
+export interface ToolDefinition {
+  name: string;
+  label: string;
+  description: string;
+  parameters: object;
+  annotations: object;
+  exposure: 'direct' | 'hidden';
+  prepareLoadout(loadout: { callable: { name: string }[] }): { hiddenDeclarations: string[] } | undefined;
+  execute(
+    callId: string,
+    input: unknown,
+    signal: AbortSignal | undefined,
+    onUpdate: unknown,
+    context: ToolContext,
+  ): Promise<Outcome>;
+}
+
+interface Events {
+  session_start: unknown;
+  session_shutdown: { reason: 'quit' | 'reload' | 'new' | 'resume' | 'fork' };
+  input: unknown;
+  agent_start: unknown;
+  agent_settled: unknown;
+  message_end: { message: Message };
+  turn_end: { entries: unknown[]; toolResults: unknown[]; outcome: string };
+  tool_call: unknown;
+  tool_result: { parentToolCallId?: string; input: Record<string, unknown> };
+}
+
+export interface Pi {
+  on<Name extends keyof Events>(name: Name, handler: (event: Events[Name], context: Context) => unknown): void;
+  registerTool(tool: ToolDefinition): void;
+  sendMessage(message: CustomMessage, options: { triggerTurn: boolean }): void;
+  getActiveTools(): string[];
+  getAllTools(): { name: string; sourceInfo: { source: string } }[];
+  getSettings(): { shellPath?: string; shellCommandPrefix?: string };
+}

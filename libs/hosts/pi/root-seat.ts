@@ -1,0 +1,67 @@
+import type { Socket } from 'node:net';
+import { createInterface } from 'node:readline';
+import { type HostedAgent, HostedConversation, type HostOptions } from '../core/index.ts';
+import { listenPrivately } from '../core/private-socket.ts';
+import { AGENT_METHODS, type FromChild, type FromRoot, invoke, type Seat, type SeatListeners } from './seat.ts';
+
+export interface RootOptions extends Omit<HostOptions, keyof SeatListeners>, SeatListeners {
+  onNotice(text: string): void;
+  /** Whether the root could start a watch now. If not, neither can a sub-agent. */
+  mayWatch(): boolean;
+}
+
+/** Holds the conversation, and lends its agents to the pi processes that this one starts. */
+export function rootSeat(options: RootOptions): Seat {
+  const children = new Set<Socket>();
+  const send = (child: Socket, message: FromRoot): void => void child.write(`${JSON.stringify(message)}\n`);
+  const brief = (child: Socket): void =>
+    send(child, { tools: options.mayWatch() ? conversation.tools : [], termination: conversation.termination });
+
+  const conversation = new HostedConversation({
+    ...options,
+    onTerminate(result) {
+      for (const child of children) brief(child);
+      options.onTerminate(result);
+    },
+  });
+
+  const serve = async (child: Socket): Promise<void> => {
+    let agent: HostedAgent | undefined;
+    try {
+      for await (const line of createInterface({ input: child })) {
+        const message: FromChild = JSON.parse(line);
+        if ('hello' in message) {
+          const { id, parentId } = message.hello;
+          agent ??= (conversation.agent(parentId) ?? conversation.root).startSubAgent({ id });
+          children.add(child);
+          brief(child);
+        } else if (agent && AGENT_METHODS.includes(message.method)) {
+          const answer = invoke(agent, message.method, message.args);
+          answer.then(
+            (answer) => send(child, { call: message.call, answer }),
+            () => child.destroy(),
+          );
+        }
+      }
+    } finally {
+      children.delete(child);
+      child.destroy();
+      agent?.end();
+    }
+  };
+
+  const socket = listenPrivately(
+    (child) => void Promise.allSettled([serve(child)]),
+    ({ message }) => options.onNotice(`Wakeful cannot follow this session's sub-agents. ${message}`),
+  );
+
+  return {
+    ready: conversation.ready,
+    address: { socket: socket.path, agentId: conversation.root.id },
+    ask: (method, ...args) => invoke(conversation.root, method, args),
+    leave(closing) {
+      socket.close();
+      return conversation.close(closing);
+    },
+  };
+}

@@ -1,0 +1,16 @@
+import type { Watch } from '../../client/index.ts';
+
+const MAX_NAMED = 3;
+const MAX_NAME_CHARS = 30;
+
+/** Undefined clears it. A description is the model's text, and must not reach the terminal as control codes. */
+export function statusLine(watches: Pick<Watch, 'description'>[]): string | undefined {
+  if (watches.length === 0) return undefined;
+
+  const names = watches.slice(0, MAX_NAMED).map(({ description }) => {
+    const letters = [...description.replace(/[\p{Cc}\p{Cf}\s]+/gu, ' ').trim()];
+    return letters.length > MAX_NAME_CHARS ? `${letters.slice(0, MAX_NAME_CHARS - 1).join('')}…` : letters.join('');
+  });
+  const more = watches.length - names.length;
+  return `Watching: ${names.join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
+}

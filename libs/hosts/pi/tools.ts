@@ -1,0 +1,38 @@
+import type { Tool } from '../../client/index.ts';
+import { hintsOf } from '../core/watch-tools.ts';
+import type { ToolDefinition } from './pi-api.ts';
+import type { Seat } from './seat.ts';
+import type { ShellRules } from './shell-rules.ts';
+
+/** One of the service's tools, as pi takes it. pi cannot unregister a tool, only hide it. */
+export function piTool(
+  { name, description, inputSchema }: Tool,
+  seat: Seat,
+  rules: ShellRules,
+  isOffered: boolean,
+): ToolDefinition {
+  return {
+    name,
+    label: name,
+    description,
+    parameters: inputSchema,
+    annotations: hintsOf(name),
+    exposure: isOffered ? 'direct' : 'hidden',
+
+    prepareLoadout: ({ callable }) =>
+      rules.allowWatches(callable.map((tool) => tool.name)) ? undefined : { hiddenDeclarations: [name] },
+
+    async execute(callId, given, signal, _onUpdate, context) {
+      const input = { ...(given as { command?: string }) };
+      if (name === 'Monitor') {
+        if (!rules.allowWatches()) throw new Error("Watches are off, since pi's own bash tool is.");
+        // The service says what is wrong with an empty one.
+        if (input.command?.trim()) input.command = await rules.pass(input.command, callId, context, signal);
+      }
+
+      const result = await seat.ask('callTool', { name, input, callId, workdir: context.cwd, env: { ...process.env } });
+      if (!result || result.isError) throw new Error(result?.text ?? 'The pi that started this one has gone.');
+      return { content: [{ type: 'text', text: result.text }], details: {} };
+    },
+  };
+}

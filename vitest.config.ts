@@ -1,5 +1,14 @@
 import { defineConfig } from 'vitest/config';
 
+export const integration = {
+  name: 'integration',
+  include: ['test/integration/**/*.test.ts'],
+  globalSetup: ['test/support/provide-redis.ts'],
+  testTimeout: 90_000,
+  hookTimeout: 60_000,
+  expect: { poll: { timeout: 20_000, interval: 25 } },
+};
+
 export default defineConfig({
   test: {
     // The integration tests mostly wait, so two fit on two cores.
@@ -13,16 +22,7 @@ export default defineConfig({
           testTimeout: 30_000,
         },
       },
-      {
-        test: {
-          name: 'integration',
-          include: ['test/integration/**/*.test.ts'],
-          globalSetup: ['test/support/provide-redis.ts'],
-          testTimeout: 90_000,
-          hookTimeout: 60_000,
-          expect: { poll: { timeout: 20_000, interval: 25 } },
-        },
-      },
+      { test: integration },
     ],
   },
 });

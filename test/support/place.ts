@@ -2,12 +2,12 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { expect, inject, onTestFinished, vi } from 'vitest';
 
-const MAIN = resolve('dist/apps/cli/main.js');
+export const MAIN = resolve('dist/apps/cli/main.js');
 // The Node that runs npm is the one that users have. The tests themselves need a newer one.
-const NODE = process.env.npm_node_execpath ?? process.execPath;
+export const NODE = process.env.npm_node_execpath ?? process.execPath;
 
 /** A folder, a home and an environment that belong to one test, and the `wakeful` commands that it runs there. */
 export class Place {
@@ -38,6 +38,7 @@ export class Place {
 
   /** Writes a file in the work folder, where commands run. */
   write(name, content = '') {
+    mkdirSync(dirname(join(this.work, name)), { recursive: true });
     writeFileSync(join(this.work, name), content);
     return join(this.work, name);
   }
@@ -48,8 +49,13 @@ export class Place {
   }
 
   /** Starts `wakeful` in a process group of its own, as a shell would. */
-  spawn(args, env = {}) {
-    const child = spawn(NODE, [MAIN, ...args], { cwd: this.work, env: { ...this.env, ...env }, detached: true });
+  spawn(args, env) {
+    return this.launch([NODE, MAIN, ...args], env);
+  }
+
+  /** The same for any program. */
+  launch([program, ...args], env = {}) {
+    const child = spawn(program, args, { cwd: this.work, env: { ...this.env, ...env }, detached: true });
     const running = { child, pid: child.pid, stdout: '', stderr: '', hasExited: false };
     for (const name of ['stdout', 'stderr']) {
       child[name].setEncoding('utf8').on('data', (text) => {

@@ -3,48 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll } from 'vitest';
-
-const USAGE = { input: 100, output: 10 };
-
-const FORMATS = {
-  '/v1/messages': {
-    read: ({ system, messages, tools = [] }) => ({ system, messages, tools: tools.map(({ name }) => name) }),
-    write: ({ text, calls }) => ({
-      type: 'message',
-      content: [
-        ...(text ? [{ type: 'text', text }] : []),
-        ...calls.map(([name, input]) => ({ type: 'tool_use', id: randomUUID(), name, input })),
-      ],
-      stop_reason: calls.length > 0 ? 'tool_use' : 'end_turn',
-      usage: { input_tokens: USAGE.input, output_tokens: USAGE.output },
-    }),
-  },
-  '/v1/chat/completions': {
-    read: ({ messages: [system, ...messages], tools = [] }) => ({
-      system,
-      messages,
-      tools: tools.map((tool) => tool.function.name),
-    }),
-    write: ({ text, calls, isCutOff }) => ({
-      choices: [
-        {
-          index: 0,
-          finish_reason: isCutOff ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop',
-          message: {
-            role: 'assistant',
-            content: text,
-            tool_calls: calls.map(([name, input]) => ({
-              id: randomUUID(),
-              type: 'function',
-              function: { name, arguments: typeof input === 'string' ? input : JSON.stringify(input) },
-            })),
-          },
-        },
-      ],
-      usage: { prompt_tokens: USAGE.input, completion_tokens: USAGE.output },
-    }),
-  },
-};
+import { FORMATS } from './wire-formats.ts';
 
 export const calling = (...calls) => ({ calls });
 export const never = () => new Promise(() => undefined);
@@ -76,17 +35,20 @@ export class ModelServer {
   /** A model of one test's own. Its script gives text, `calling(…)` or `{status, headers}`. Nothing means "OK". */
   model(script = () => undefined, provider = 'local') {
     const id = randomUUID();
-    const model = { name: `${provider}/${id}`, script, requests: [], open: 0, mostOpen: 0 };
+    const model = { id, name: `${provider}/${id}`, script, requests: [], open: 0, mostOpen: 0 };
     this.#models.set(id, model);
     return model;
   }
 
   async #answer(request, response) {
-    const [format, body] = [FORMATS[request.url], await json(request)];
+    const [format, body] = [FORMATS[request.url.split('?')[0]], await json(request).catch(() => ({}))];
     const model = this.#models.get(body.model);
+    if (!format || !model) return void response.writeHead(404).end();
+
     const { system, messages, tools } = format.read(body);
     const asked = {
       body,
+      messages,
       tools,
       headers: request.headers,
       at: performance.now(),
@@ -104,7 +66,10 @@ export class ModelServer {
     const reply = (await model.script(asked)) ?? 'OK';
     const { status = 200, headers, text = '', calls = [] } = typeof reply === 'string' ? { text: reply } : reply;
     const error = { type: 'error', error: { type: 'api_error', message: text || 'scripted failure' } };
-    response.writeHead(status, { 'content-type': 'application/json', ...headers });
-    response.end(JSON.stringify(status === 200 ? format.write({ text, calls, isCutOff: reply.isCutOff }) : error));
+    const answer = status === 200 ? format.write({ text, calls, isCutOff: reply.isCutOff, usage: reply.usage }) : error;
+
+    const streams = status === 200 && body.stream;
+    response.writeHead(status, { 'content-type': streams ? 'text/event-stream' : 'application/json', ...headers });
+    response.end(streams ? format.stream(answer) : JSON.stringify(answer));
   }
 }

@@ -1,0 +1,264 @@
+import { describe, expect, test } from 'vitest';
+import { addStarter, conversationOf, untilTaken, watchIdIn } from './agent-host.ts';
+import { Place } from './place.ts';
+import { processesOf, untilGone } from './processes.ts';
+import { Service } from './service.ts';
+
+/** What every adapter must do, shown on what the model's server receives from the real program. */
+export function describeHost(Host, models) {
+  const start = async (place, ...args) => new Host(place, models).start(...args);
+  const withService = async (prepare) => {
+    const service = await Service.forThisTest();
+    await prepare?.(service.place);
+    return { service, place: service.place, host: await start(service.place) };
+  };
+
+  describe('watches', () => {
+    test('an idle agent costs nothing, and each line wakes it; the service starts and stops by itself', async () => {
+      const place = Place.forThisTest();
+      const host = await start(place);
+      const log = await host.watchLog();
+      await host.model.expectNoCall(3_000);
+
+      for (const [index, line] of ['first-line', 'second-line'].entries()) {
+        log.append(line);
+        const { fresh } = await host.model.answer(`It says ${line}.`);
+        expect(fresh).toContain(`<untrusted-output>\\n${line}\\n</untrusted-output>`);
+        await host.untilTurns(index + 2);
+        await host.model.expectNoCall();
+      }
+
+      expect(host.shown).toContain('It says second-line.');
+      await expect
+        .poll(async () => (await place.json(['monitors', 'get', log.id])).counters)
+        .toMatchObject({ linesDelivered: 2, followUpWakes: 2, steeredWakes: 0, droppedLines: 0 });
+
+      const pids = [...log.pids(), (await place.json(['status'])).pid];
+      await host.quit();
+      await untilGone(pids);
+    });
+
+    test('a wake during a turn arrives at its next step, and a new message leaves the watch alone', async () => {
+      const { service, host } = await withService();
+      const log = await host.watchLog();
+
+      host.say('Meanwhile, do something slow.');
+      const letGo = await host.holdInTool(await host.model.next());
+      log.append('while-busy');
+      await untilTaken(service, log.id);
+      letGo();
+
+      const { fresh } = await host.model.answer('Both are done.');
+      expect(fresh).toMatch(/let-go.*while-busy/);
+      await host.untilTurns(2);
+      await host.model.expectNoCall();
+
+      log.append('afterwards');
+      expect((await host.model.answer('Seen.')).fresh).toContain('afterwards');
+      await expect
+        .poll(() => service.operator.getWatch(log.id))
+        .toMatchObject({ state: 'running', counters: { steeredWakes: 1, followUpWakes: 1 } });
+    });
+
+    test('of two conversations, only the owner wakes', async () => {
+      const { place, host: first } = await withService();
+      const firstLog = await first.watchLog('first.log');
+      const second = await start(place);
+      const secondLog = await second.watchLog('second.log');
+
+      for (const [owner, log, other] of [
+        [second, secondLog, first],
+        [first, firstLog, second],
+      ]) {
+        log.append('for-the-owner');
+        expect((await owner.model.answer('Seen.')).fresh).toContain(log.id);
+        await other.model.expectNoCall();
+      }
+    });
+
+    test('wakes that wait share one step', async () => {
+      const { service, host } = await withService();
+      const [first, second] = [await host.watchLog('first.log'), host.log('second.log')];
+
+      host.say('And the other.');
+      await host.model.answer(host.monitor(second.command));
+      const step = await host.model.next();
+      const letGo = await host.holdInTool(step);
+      first.append('from-first');
+      second.append('from-second');
+      await untilTaken(service, first.id);
+      await untilTaken(service, watchIdIn(step));
+      letGo();
+
+      const { fresh } = await host.model.answer('Seen.');
+      for (const line of ['from-first', 'from-second']) expect(fresh).toContain(line);
+      await host.model.expectNoCall();
+    });
+
+    test("only a wake's NOTHING_TO_REPORT is hidden, and the wake is not shown as the user's", async () => {
+      const { service, host } = await withService();
+      const log = await host.watchLog();
+
+      log.append('routine-line');
+      await host.model.answer('NOTHING_TO_REPORT');
+      await host.untilTurns(2);
+      await expect.poll(() => service.operator.getWatch(log.id)).toMatchObject({ counters: { silentWakes: 1 } });
+      expect(host.shown).not.toMatch(/NOTHING_TO_REPORT|routine-line/);
+
+      host.say('Say the word.');
+      await host.model.answer('NOTHING_TO_REPORT');
+      await host.untilTurns(3);
+      expect(host.shown).toContain('NOTHING_TO_REPORT');
+    });
+
+    test("a watch has the host's folder and environment, and its ending wakes the agent", async () => {
+      const { place } = await Service.forThisTest();
+      const host = await start(place, { env: { HOSTS_OWN: 'from-the-host' } });
+
+      host.say('Go.');
+      await host.model.answer(
+        host.monitor('until [ -e go ]; do sleep 0.02; done; echo $PWD $HOSTS_OWN; exit 3', { wake_on: 'exit' }),
+      );
+      await host.model.answer('Waiting.');
+      await host.untilTurns(1);
+      place.write('go');
+
+      const { fresh } = await host.model.answer('It failed.');
+      expect(fresh).toContain(`${place.work} from-the-host`);
+      expect(fresh).toContain('code 3');
+    });
+
+    test('quitting ends its watches and its conversation', async () => {
+      const { service, host } = await withService();
+      const log = await host.watchLog();
+      const pids = log.pids();
+
+      await host.quit();
+      await untilGone(pids);
+      const { conversationId } = await service.operator.getWatch(log.id);
+      expect(await service.operator.getConversation(conversationId)).toMatchObject({ endReason: 'deleted' });
+    });
+
+    test('after a restart of the service it learns that its watch ended, and can start another', async () => {
+      const { service, host } = await withService();
+      await host.watchLog();
+      await service.process.signal('SIGKILL');
+      await service.restart();
+
+      const again = host.log('again.log');
+      expect((await host.model.answer(host.monitor(again.command))).fresh).toContain('interrupted');
+      await host.model.answer('Watching again.');
+      again.append('back-again');
+      expect((await host.model.answer('Seen.')).fresh).toContain('back-again');
+    });
+
+    test('with the service out of reach the agent goes on, and the user is told once', async () => {
+      const service = await Service.forThisTest();
+      await service.process.signal('SIGTERM');
+      const host = await start(service.place, { env: { WAKEFUL_URL: service.url } });
+
+      for (const turn of [1, 2]) {
+        host.say('Go.');
+        expect((await host.model.answer(host.shell('echo still-works'))).tools).not.toContain(Host.monitor);
+        expect((await host.model.answer('Done.')).fresh).toContain('still-works');
+        await host.untilTurns(turn);
+      }
+      expect(host.shown.match(/Wakeful is out of reach/g)).toHaveLength(1);
+    });
+  });
+
+  describe('tree monitors', () => {
+    test('loop-guard interrupts a loop, and no tool runs until the model has read that', async () => {
+      const { service, place, host } = await withService((place) => addStarter(place, 'loop-guard'));
+      const again = host.shell('echo ran >> runs; echo no-luck');
+
+      host.say('Make it work.');
+      for (let round = 0; round < 3; round++) await host.model.answer(again);
+      // Paused, it cannot speak before the model's next call has gone out.
+      const { monitors } = await conversationOf(service);
+      await monitors.pause('loop-guard');
+      await host.model.answer(again);
+      const fifth = await host.model.next();
+      await monitors.resume('loop-guard');
+      await untilTaken(service);
+      fifth.answer(again);
+
+      const { fresh } = await host.model.answer(host.shell('echo other >> runs'));
+      expect(fresh).toMatch(/was not run.*going round in a loop/);
+      await host.model.answer('That worked.');
+      expect(place.read('runs')).toBe(`${'ran\n'.repeat(4)}other\n`);
+    });
+
+    test('token-budget stops it for good, with its typed exception', async () => {
+      const { service, place, host } = await withService((place) =>
+        addStarter(place, 'token-budget', (text) => text.replace('tokens: 2000000', 'tokens: 5000')),
+      );
+      const log = await host.watchLog();
+      const pids = log.pids();
+      const client = await conversationOf(service);
+
+      host.say('Spend.');
+      await client.monitors.pause('token-budget');
+      await host.model.answer({ ...host.shell('echo spent'), usage: { input: 5_000, output: 10 } });
+      const late = await host.model.next();
+      await client.monitors.resume('token-budget');
+      await expect.poll(async () => (await client.monitors.get('token-budget')).counters.directivesDelivered).toBe(1);
+      await untilGone(pids);
+      late.answer(host.shell('echo ran >> runs'));
+
+      await expect.poll(() => host.shown).toMatch(/TokenBudgetExceeded.*The token budget is spent/);
+      host.say('Go on all the same.');
+      await host.model.expectNoCall(3_000);
+      expect(place.read('runs')).toBe('');
+    });
+
+    test('an inject waits for the end of the turn, and then starts one', async () => {
+      const { service, host } = await withService();
+
+      host.say('Work.');
+      const letGo = await host.holdInTool(await host.model.next());
+      const client = await conversationOf(service);
+      const rule = { when: [{ tokens: 1 }], then: { action: 'inject', message: 'mind-the-scope' } };
+      await client.monitors.register({ name: 'guard', description: 'test', interval: 0.05, ...rule });
+      await untilTaken(service);
+      letGo();
+
+      expect((await host.model.answer('Done.')).all).not.toContain('mind-the-scope');
+      expect((await host.model.answer('I will.')).fresh).toContain('mind-the-scope');
+    });
+
+    test('a sub-agent joins the tree with its tokens, hears its watch, and leaves it to the root', async () => {
+      const { service, host } = await withService();
+      const log = host.log();
+
+      host.say('ROOT-TASK');
+      await host.model.answer(host.delegate('SUB-TASK'));
+      const subAgentsStep = () => host.model.nextWhere(({ all }) => !all.includes('ROOT-TASK'));
+      (await subAgentsStep()).answer(host.monitor(log.command));
+      const step = await subAgentsStep();
+      const letGo = await host.holdInTool(step);
+      log.append('for-the-sub-agent');
+      await untilTaken(service, watchIdIn(step));
+      letGo();
+
+      const last = await subAgentsStep();
+      expect(last.fresh).toContain('for-the-sub-agent');
+      last.answer('SUB-DONE');
+      for (let all = ''; !all.includes('SUB-DONE'); ) ({ all } = await host.model.answer('Waiting.'));
+
+      const client = await conversationOf(service);
+      await expect
+        .poll(async () => (await client.getTree()).agents.find(({ parentId }) => parentId === 'root'))
+        .toMatchObject({
+          task: expect.stringContaining('SUB-TASK'),
+          state: 'ended',
+          inputTokens: 300,
+          outputTokens: 30,
+        });
+
+      log.append('for-the-root');
+      expect((await host.model.answer('Seen.', 'for-the-root')).all).toMatch(/ROOT-TASK.*sub-agent that has ended/);
+      expect(processesOf(watchIdIn(step))).not.toEqual([]);
+    });
+  });
+}

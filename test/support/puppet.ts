@@ -1,0 +1,42 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, vi } from 'vitest';
+
+/** An agent's model, each of whose calls waits for the test to read it and answer. */
+export class Puppet {
+  #asked = [];
+
+  constructor(models) {
+    this.url = models.url;
+    this.id = models.model((asked) => this.#hold(asked)).id;
+  }
+
+  /** The next call, or the next whose messages hold this text. */
+  next(holding = '') {
+    return this.nextWhere(({ all }) => all.includes(holding));
+  }
+
+  async nextWhere(fits) {
+    const step = await vi.waitUntil(() => this.#asked.find(fits), { timeout: 45_000, interval: 5 });
+    this.#asked.splice(this.#asked.indexOf(step), 1);
+    return step;
+  }
+
+  /** Answers the next call, and gives it. */
+  async answer(reply, holding) {
+    const step = await this.next(holding);
+    step.answer(reply);
+    return step;
+  }
+
+  async expectNoCall(forMs = 1_500) {
+    await sleep(forMs);
+    expect(this.#asked.map(({ fresh }) => fresh)).toEqual([]);
+  }
+
+  #hold({ messages, tools }) {
+    const fresh = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
+    return new Promise((answer) => {
+      this.#asked.push({ tools, answer, all: JSON.stringify(messages), fresh: JSON.stringify(fresh) });
+    });
+  }
+}

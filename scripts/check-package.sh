@@ -35,6 +35,9 @@ expect_installs() {
   node_modules/.bin/wakeful monitors add loop-guard
   node_modules/.bin/wakeful check .claude/monitors/loop-guard.md
   node --input-type=module -e 'import { ConversationClient, HostClient } from "wakeful"'
+  node --input-type=module -e 'import { HostedConversation } from "wakeful/host"; import { connect } from "wakeful/ai-sdk"'
+  node_modules/.bin/wakeful install pi --project
+  node --input-type=module -e 'import extension from "./.pi/extensions/wakeful/index.js"'
   node -e 'require("wakeful/config.schema.json")'
 }
 

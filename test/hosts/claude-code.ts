@@ -34,8 +34,8 @@ export class ClaudeCode extends AgentHost {
     this.send({ type: 'user', message: { role: 'user', content } });
   }
 
-  delegate(prompt) {
-    return calling(['Agent', { description: 'help', prompt, subagent_type: 'general-purpose' }]);
+  delegate(prompt, type = 'general-purpose') {
+    return calling(['Agent', { description: 'help', prompt, subagent_type: type }]);
   }
 
   get turns() {

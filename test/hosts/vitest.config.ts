@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 import { integration } from '../../vitest.config.ts';
 
-export default defineConfig({
-  test: { ...integration, name: 'hosts', include: ['test/hosts/*.test.ts'], maxWorkers: 2 },
-});
+export default defineConfig(({ mode }) => ({
+  test: { ...integration, name: 'hosts', include: [`test/hosts/*.${mode}.ts`], maxWorkers: 2 },
+}));

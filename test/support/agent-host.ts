@@ -66,10 +66,21 @@ export class AgentHost {
     return { ...log, id, pids: () => processesOf(id) };
   }
 
+  /** A whole session, in which the model repeats one call five times. */
+  async loop() {
+    this.say('Make it work.');
+    for (let round = 0; round < 5; round++) await this.model.answer(this.shell('echo no-luck'));
+    await this.model.answer('I give up.');
+    await this.untilTurns(1);
+    await this.quit();
+  }
+
   /** Has the model run a command that lasts until the test lets it go. */
   async holdInTool(step) {
     const [started, gate] = ['started', 'gate'].map((name) => `${name}-${crypto.randomUUID()}`);
-    step.answer(this.shell(`touch ${started}; until [ -e ${gate} ]; do sleep 0.02; done; echo let-go`));
+    step.answer(
+      this.shell(`touch ${started}; until [ -e ${gate} -o ! -e ${started} ]; do sleep 0.02; done; echo let-go`),
+    );
     await vi.waitUntil(() => existsSync(join(this.place.work, started)), { timeout: 20_000 });
     return () => this.place.write(gate);
   }

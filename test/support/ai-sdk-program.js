@@ -26,5 +26,6 @@ const agent = new ToolLoopAgent({ model, instructions: 'Work.', tools: { bash, d
 const show = ({ result, ...turn }) => print({ turn, history: chat.history });
 const chat = await connect(agent, { onTurn: show, onNotice: (notice) => print({ notice }) });
 
+process.on('SIGTERM', () => chat.close().then(() => process.exit()));
 for await (const line of createInterface({ input: process.stdin })) chat.send(JSON.parse(line)).then(show);
 await chat.close();

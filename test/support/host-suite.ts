@@ -139,6 +139,22 @@ export function describeHost(Host, models) {
       expect(await service.operator.getConversation(conversationId)).toMatchObject({ endReason: 'deleted' });
     });
 
+    test('a wake that waits does not keep it from quitting in the middle of a turn', async () => {
+      const { service, host } = await withService();
+      const log = await host.watchLog();
+      const pids = log.pids();
+
+      host.say('Do something slow.');
+      const letGo = await host.holdInTool(await host.model.next());
+      log.append('too-late');
+      await untilTaken(service, log.id);
+      host.process.child.kill('SIGTERM');
+
+      await untilGone([host.process.pid, ...pids]);
+      letGo();
+      await host.model.expectNoCall(0);
+    });
+
     test('after a restart of the service it learns that its watch ended, and can start another', async () => {
       const { service, host } = await withService();
       await host.watchLog();

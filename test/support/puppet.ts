@@ -33,10 +33,10 @@ export class Puppet {
     expect(this.#asked.map(({ fresh }) => fresh)).toEqual([]);
   }
 
-  #hold({ messages, tools }) {
+  #hold({ messages, tools, at }) {
     const fresh = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
     return new Promise((answer) => {
-      this.#asked.push({ tools, answer, all: JSON.stringify(messages), fresh: JSON.stringify(fresh) });
+      this.#asked.push({ tools, at, answer, all: JSON.stringify(messages), fresh: JSON.stringify(fresh) });
     });
   }
 }

@@ -31,7 +31,7 @@ export function extend(pi: Pi, { node }: { node: string }): void {
   pi.on('input', async () => ({ action: (await session?.admitsInput()) === false ? 'handled' : 'continue' }));
   pi.on('agent_start', () => session?.startRun());
   pi.on('tool_call', () => session?.blockTool());
-  pi.on('agent_settled', () => session?.settle());
+  pi.on('agent_settled', ({ aborted }) => session?.settle(aborted));
 
   pi.on('message_end', async (event) => {
     const message = await session?.noteMessage(event.message);

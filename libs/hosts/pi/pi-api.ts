@@ -85,7 +85,7 @@ interface Events {
   session_shutdown: { reason: 'quit' | 'reload' | 'new' | 'resume' | 'fork' };
   input: unknown;
   agent_start: unknown;
-  agent_settled: unknown;
+  agent_settled: { aborted: boolean };
   message_end: { message: Message };
   turn_end: { entries: unknown[]; toolResults: unknown[]; outcome: string };
   tool_call: unknown;

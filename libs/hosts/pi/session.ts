@@ -1,5 +1,5 @@
 import type { TerminationResult, Tool } from '../../client/index.ts';
-import type { FindService, Handover } from '../core/index.ts';
+import type { FindService, Handover, HostedAgent } from '../core/index.ts';
 import { describeTermination } from '../core/letter.ts';
 import { activityOf, textOf } from './activity.ts';
 import type { Context, CustomMessage, Message, Pi } from './pi-api.ts';
@@ -10,6 +10,8 @@ import { takeSeat } from './take-seat.ts';
 import { piTool } from './tools.ts';
 
 const NAME = 'wakeful';
+// To quit or change sessions, pi aborts the run and waits until it is idle. A wake at that moment would hold it up.
+const REST_AFTER_ABORT_MS = 1_000;
 
 /** One session of pi, from its start to its shutdown. */
 export class Session {
@@ -20,6 +22,7 @@ export class Session {
   #tools: Tool[] = [];
   #termination: TerminationResult | undefined;
   #answer = '';
+  #restsUntil = 0;
 
   constructor(pi: Pi, context: Context, rules: ShellRules, service: FindService) {
     this.#pi = pi;
@@ -43,11 +46,7 @@ export class Session {
       onTerminate: (result) => this.#terminate(result),
       onWatches: (watches) => context.ui.setStatus(NAME, statusLine(watches)),
       onNotice: (text) => this.#tell(text, 'warning'),
-      onMail: (agent) => {
-        const mayWake = agent.id === this.seat.address.agentId && context.hasUI && agent.isIdle && context.isIdle();
-        const handover = mayWake ? agent.take() : undefined;
-        if (handover) pi.sendMessage(messageOf(handover), { triggerTurn: true });
-      },
+      onMail: (agent) => this.#wake(agent),
     });
   }
 
@@ -96,9 +95,16 @@ export class Session {
     return messageOf(handover);
   }
 
-  async settle(): Promise<void> {
+  async settle(wasAborted: boolean): Promise<void> {
+    if (wasAborted) this.#restsUntil = performance.now() + REST_AFTER_ABORT_MS;
     await this.seat.ask('endTurn', this.#answer);
     this.#answer = '';
+  }
+
+  #wake(agent: HostedAgent): void {
+    const isAtRest = agent.isIdle && this.#context.isIdle() && performance.now() > this.#restsUntil;
+    const handover = isAtRest && this.#context.hasUI && agent.id === this.seat.address.agentId && agent.take();
+    if (handover) this.#pi.sendMessage(messageOf(handover), { triggerTurn: true });
   }
 
   #offer(tools: Tool[]): void {

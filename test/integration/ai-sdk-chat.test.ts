@@ -1,0 +1,183 @@
+import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
+import { ToolLoopAgent, tool } from 'ai';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
+import { connect, subAgent } from '../../libs/hosts/ai-sdk/index.ts';
+import { untilTaken, watchIdIn } from '../support/agent-host.ts';
+import { Puppet } from '../support/puppet.ts';
+import { calling, ModelServer, never } from '../support/scripted-model.ts';
+import { Service } from '../support/service.ts';
+
+const models = ModelServer.forThisFile();
+const service = Service.forThisFile();
+
+const bash = tool({ inputSchema: z.object({ command: z.string() }), execute: () => 'ran' });
+const watching = (command) => calling(['Monitor', { command, description: 'test' }]);
+
+function agentWith(settings) {
+  const puppet = new Puppet(models);
+  const model = createOpenAICompatible({ name: 'local', baseURL: `${models.url}/v1` })(puppet.id);
+  return {
+    puppet,
+    agent: new ToolLoopAgent({ model, instructions: 'Work.', tools: { bash }, maxRetries: 0, ...settings }),
+  };
+}
+
+async function open(settings, options) {
+  const { puppet, agent } = agentWith(settings);
+  const turns = [];
+  const chat = await connect(agent, {
+    service: { url: service.url, token: service.tokens.host, isLocal: true },
+    workdir: service.place.work,
+    env: { PATH: process.env.PATH },
+    onTurn: (turn) => turns.push(turn),
+    ...options,
+  });
+  onTestFinished(() => chat.close());
+  return { puppet, chat, turns };
+}
+
+const watchesOf = async ({ id }) => (await service.operator.listWatches({ conversation: id })).items;
+
+describe("the agent's shell rules", () => {
+  test.each([
+    ['its shell is not active', { tools: { bash, other: bash }, activeTools: ['other'] }],
+    ['a step turns its shell off', { prepareStep: () => ({ activeTools: [] }) }],
+    ['its shell runs elsewhere', { tools: { bash: { ...bash, execute: undefined } } }],
+    ['it has a sandbox', {}, { call: { experimental_sandbox: { description: 'a box' } } }],
+    ['it has no shell, and only one of the pair is active', { tools: {}, activeTools: ['Monitor'] }],
+  ])('no watch is offered or started when %s', async (_when, settings, options) => {
+    const { puppet, chat } = await open(settings, options);
+    const sent = chat.send('Go.');
+    const { tools } = await puppet.answer(watching('true'));
+    await puppet.answer('Very well.');
+    await sent;
+
+    expect(tools.filter((name) => name.startsWith('Monitor'))).toEqual([]);
+    expect(await watchesOf(chat)).toEqual([]);
+  });
+
+  test.each([
+    ['needsApproval', { tools: { bash: { ...bash, needsApproval: true } } }],
+    ['toolApproval', { toolApproval: { bash: 'user-approval' } }],
+    ['a policy', { toolApproval: ({ toolCall }) => (toolCall.toolName === 'bash' ? 'user-approval' : 'approved') }],
+  ])('a watch waits for the approval that %s asks of the shell', async (_by, settings) => {
+    const { puppet, chat } = await open(settings);
+    const sent = chat.send('Go.');
+    await puppet.answer(watching('sleep 99'));
+    const { approvalId } = (await sent).result.content.find(({ type }) => type === 'tool-approval-request');
+    expect(await watchesOf(chat)).toEqual([]);
+    await expect(chat.send('Never mind.')).rejects.toThrow(/waits for its approval/);
+
+    const approved = chat.send([
+      { role: 'tool', content: [{ type: 'tool-approval-response', approvalId, approved: true }] },
+    ]);
+    await puppet.answer('Watching.');
+    await approved;
+    expect(await watchesOf(chat)).toMatchObject([{ state: 'running' }]);
+  });
+
+  test('a sub-agent has no watches where its caller has none', async () => {
+    const inner = agentWith();
+    const helper = subAgent(inner.agent);
+    const delegate = tool({
+      inputSchema: z.object({}),
+      execute: async () => (await helper.generate({ prompt: 'Help.' })).text,
+    });
+    const { puppet, chat } = await open({ tools: { bash, delegate }, activeTools: ['delegate'] });
+
+    const sent = chat.send('Go.');
+    await puppet.answer(calling(['delegate', {}]));
+    expect((await inner.puppet.answer('Helped.')).tools).toEqual(['bash']);
+    await puppet.answer('Done.');
+    await sent;
+  });
+});
+
+describe('turns', () => {
+  test("the model keeps a wake at later steps and turns, and the user's history never has it", async () => {
+    const { puppet, chat } = await open();
+    const sent = chat.send('Go.');
+    await puppet.answer(watching('echo the-$((1+1))nd; sleep 99'));
+    const step = await puppet.next();
+    await untilTaken(service, watchIdIn(step));
+    step.answer(calling(['bash', { command: 'a' }]));
+
+    await puppet.answer(calling(['bash', { command: 'b' }]));
+    expect((await puppet.answer('Done.')).all.match(/the-2nd/g)).toHaveLength(1);
+    await sent;
+
+    const again = chat.send('Again.');
+    expect((await puppet.answer('Done again.')).all.match(/the-2nd/g)).toHaveLength(1);
+    await again;
+    expect(JSON.stringify(chat.history)).not.toContain('the-2nd');
+    expect(chat.history.filter(({ role }) => role === 'user')).toMatchObject([
+      { content: 'Go.' },
+      { content: 'Again.' },
+    ]);
+  });
+
+  test('a turn can be streamed', async () => {
+    const { puppet, chat } = await open();
+    let streamed = '';
+    const onStream = async ({ textStream }) => {
+      for await (const text of textStream) streamed += text;
+    };
+
+    const sent = chat.send('Go.', { onStream });
+    await puppet.answer(watching('sleep 99'));
+    await puppet.answer('Watching.');
+    expect(await sent).toMatchObject({ type: 'answered', text: 'Watching.' });
+    expect(streamed).toBe('Watching.');
+    expect(chat.history.map(({ role }) => role)).toEqual(['user', 'assistant', 'tool', 'assistant']);
+  });
+
+  test("a wake's turn that fails is told of, and the chat goes on", async () => {
+    const { puppet, chat, turns } = await open();
+    const sent = chat.send('Go.');
+    await puppet.answer(watching('until [ -e fail-now ]; do sleep 0.02; done'));
+    await puppet.answer('Watching.');
+    await sent;
+
+    service.place.write('fail-now');
+    await puppet.answer({ status: 500 });
+    await expect.poll(() => turns).toMatchObject([{ type: 'failed' }]);
+
+    const next = chat.send('Well?');
+    expect((await puppet.answer('It ended.')).all).toContain('has ended');
+    expect(await next).toMatchObject({ text: 'It ended.' });
+  });
+
+  test('a termination is the typed result of this send and every later one, even under a tool that hangs', async () => {
+    const { puppet, chat, turns } = await open({ tools: { bash: { ...bash, execute: never } } });
+    const parameters = { type: 'object', properties: { spent: { type: 'boolean' } } };
+    await service.operator.monitors(chat.id).register({
+      name: 'budget',
+      description: 'test',
+      interval: 0.05,
+      isTerminal: true,
+      'exception-structure': { name: 'Spent', description: 'test', parameters },
+      when: [{ tokens: 1 }],
+      then: { action: 'terminate', message: 'No more.', exception: { spent: true } },
+    });
+
+    const sent = chat.send('Go.');
+    await puppet.answer(calling(['bash', { command: 'a' }]));
+    const result = {
+      type: 'terminated',
+      monitor: 'budget',
+      name: 'Spent',
+      exception: { spent: true },
+      output: { spent: true },
+    };
+    expect(await sent).toMatchObject(result);
+    expect(await chat.send('Go on.')).toMatchObject(result);
+    await puppet.expectNoCall(300);
+    expect(turns).toEqual([]);
+  });
+
+  test('what is not an agent, and a missing onTurn, are refused by name', async () => {
+    await expect(connect({}, { onTurn: String })).rejects.toThrow(/ToolLoopAgent/);
+    await expect(connect(agentWith().agent)).rejects.toThrow(/onTurn/);
+  });
+});

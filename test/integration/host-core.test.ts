@@ -1,0 +1,237 @@
+import { randomUUID } from 'node:crypto';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { HostedConversation } from '../../libs/hosts/core/index.ts';
+import { processesOf, untilGone } from '../support/processes.ts';
+import { Service } from '../support/service.ts';
+
+const shared = Service.forThisFile();
+
+async function open(service = shared, options = {}) {
+  const told = { notices: [], terminations: [] };
+  const id = options.id ?? randomUUID();
+  const conversation = new HostedConversation({
+    id,
+    folder: service.place.work,
+    service: async () => ({ url: service.url, token: service.tokens.host, isLocal: true }),
+    onNotice: (text) => told.notices.push(text),
+    onTerminate: (result) => told.terminations.push(result),
+    ...options,
+  });
+  onTestFinished(() => conversation.close());
+  await conversation.ready;
+  return { id, conversation, root: conversation.root, told };
+}
+
+const monitor = (agent, command, { callId = randomUUID(), ...args } = {}) =>
+  agent.callTool({
+    name: 'Monitor',
+    callId,
+    input: { command, description: 'test', ...args },
+    env: { PATH: process.env.PATH },
+  });
+
+async function start(...args) {
+  const { text, isError } = await monitor(...args);
+  expect(isError, text).toBe(false);
+  return JSON.parse(text).monitor_id;
+}
+
+async function take(agent) {
+  await expect.poll(() => agent.hasMail).toBe(true);
+  return agent.take();
+}
+
+async function read(agent) {
+  const handover = await take(agent);
+  agent.confirm(handover.id);
+  return handover;
+}
+
+const untilWatch = (id, expected, service = shared) =>
+  expect.poll(() => service.operator.getWatch(id)).toMatchObject(expected);
+
+describe('tools', () => {
+  test("a call's id starts one watch, and another call that reuses the id starts its own", async () => {
+    const { root } = await open();
+    const first = await start(root, 'sleep 99', { callId: 'call_0' });
+    expect(await start(root, 'sleep 99', { callId: 'call_0' })).toBe(first);
+    expect(await start(root, 'sleep 98', { callId: 'call_0' })).not.toBe(first);
+  });
+
+  test('barring one tool withdraws both', async () => {
+    const { conversation } = await open(shared, { settings: { tools: { disallowed: ['MonitorStop'] } } });
+    expect(conversation.tools).toEqual([]);
+  });
+
+  test('the chain deepens with each wake, passes to a sub-agent, and starts again with the user', async () => {
+    const { root } = await open(await Service.forThisTest({ monitors: { maxChainDepth: 2 } }));
+    for (const _ of [1, 2]) {
+      await start(root, 'true');
+      root.endTurn();
+      await read(root);
+    }
+    for (const agent of [root, root.startSubAgent()]) {
+      expect(await monitor(agent, 'true')).toEqual({ isError: true, text: expect.stringMatching(/the limit is 2/) });
+    }
+
+    root.beginTurn('Go on.');
+    await start(root, 'true');
+  });
+
+  test("a service on another computer is sent neither the host's folder nor its environment", async () => {
+    const { id, root } = await open(shared, { service: { url: shared.url, token: shared.tokens.host } });
+    const input = { command: 'echo "[$SECRET]"', description: 'test', wake_on: 'exit' };
+    await root.callTool({ name: 'Monitor', callId: '1', input, workdir: '/no/such', env: { SECRET: 'ours' } });
+
+    expect((await read(root)).text).toContain('\n[]\n');
+    expect(await shared.host.getConversation(id)).toMatchObject({ workspace: null });
+  });
+});
+
+describe('receipts', () => {
+  test('a wake that no agent took in time comes again, and is read once', async () => {
+    const service = await Service.forThisTest({ delivery: { receiptTimeoutMs: 2_000 } });
+    const { root } = await open(service);
+    const id = await start(root, 'echo patient; sleep 99');
+
+    await expect.poll(() => root.hasMail).toBe(true);
+    await expect.poll(() => root.hasMail, { interval: 5 }).toBe(false);
+    const { text, deliveries } = await read(root);
+    root.endTurn();
+
+    expect(text).toContain('patient');
+    expect(deliveries.map(({ body }) => body.seq > 1)).toEqual([true]);
+    await untilWatch(id, { counters: { linesDelivered: 1, droppedLines: 0 } }, service);
+  });
+
+  test('on leaving, a wake that was handed over is unknown, and one that was not is kept for whoever resumes', async () => {
+    const { id, conversation, root } = await open();
+    const handed = await start(root, 'echo handed; sleep 99');
+    await take(root);
+    const kept = await start(root, 'echo kept; sleep 99');
+    await expect.poll(() => root.hasMail).toBe(true);
+    await conversation.close({ keep: true });
+    await untilWatch(handed, { state: 'running', counters: { droppedLines: 1, unknownDispositionWakes: 1 } });
+
+    const resumed = await open(shared, { id });
+    expect((await read(resumed.root)).deliveries).toMatchObject([{ body: { monitorId: kept, events: ['kept'] } }]);
+  });
+
+  test('an ending whose wake was lost is told all the same, once', async () => {
+    const { conversation, root } = await open();
+    await start(root, 'exit 7');
+
+    // Handed to a host that loses it.
+    await take(root);
+    await expect.poll(() => root.hasMail, { timeout: 40_000 }).toBe(true);
+    const { text, deliveries } = await read(root);
+
+    expect(text).toMatch(/has ended: exited.*code 7.*last message was lost/s);
+    expect(deliveries).toEqual([]);
+    expect(conversation.isWaiting).toBe(false);
+    expect(root.take()).toBeUndefined();
+  });
+});
+
+describe('directives', () => {
+  const guard = (id, then, more) =>
+    shared.operator
+      .monitors(id)
+      .register({ name: 'guard', description: 'test', interval: 0.05, when: [{ repeats: 2 }], then, ...more });
+
+  const loop = (agent) => {
+    for (const callId of ['1', '2']) {
+      agent.report({ type: 'tool_call', callId, tool: 'bash', input: 'make' });
+      agent.report({ type: 'tool_result', callId, output: 'failed' });
+    }
+  };
+
+  test('an interrupt bars the tools of its own agent alone, until that has read it', async () => {
+    const { id, root } = await open();
+    await guard(id, { action: 'interrupt', message: 'stop-looping' });
+    root.beginTurn('Go.');
+    const helper = root.startSubAgent();
+    loop(helper);
+
+    const handover = await take(helper);
+    expect(handover).toMatchObject({ isWakesAlone: false, text: expect.stringContaining('stop-looping') });
+    expect(await monitor(helper, 'true')).toEqual({ isError: true, text: expect.stringContaining('was not run') });
+    expect(root.refusal()).toBeUndefined();
+
+    helper.confirm(handover.id);
+    expect(helper.refusal()).toBeUndefined();
+    expect(helper.isSilent('NOTHING_TO_REPORT')).toBe(false);
+  });
+
+  test('a termination is a latch, which holds for a host that resumes', async () => {
+    const { id, conversation, root, told } = await open();
+    const pids = processesOf(await start(root, 'sleep 99'));
+    const structure = {
+      name: 'Looped',
+      description: 'test',
+      parameters: { type: 'object', properties: { times: { type: 'number' } } },
+    };
+    await guard(
+      id,
+      { action: 'terminate', message: 'Enough.', exception: { times: 2 } },
+      { isTerminal: true, 'exception-structure': structure },
+    );
+    loop(root);
+
+    const result = {
+      monitor: 'guard',
+      name: 'Looped',
+      message: expect.stringContaining('Enough.'),
+      exception: { times: 2 },
+    };
+    await expect.poll(() => told.terminations).toEqual([result]);
+    await untilGone(pids);
+    await conversation.close();
+
+    const resumed = await open(shared, { id });
+    expect(resumed.told.terminations).toEqual([result]);
+    expect(resumed.conversation.tools).toEqual([]);
+    expect(resumed.root.startSubAgent().refusal()).toContain('Looped {"times":2}');
+  });
+});
+
+describe('events', () => {
+  test('those of an outage arrive after it, each once, and the user is told once', async () => {
+    const service = await Service.forThisTest();
+    const { id, root, told } = await open(service);
+    await service.process.signal('SIGTERM');
+
+    for (let step = 0; step < 2_500; step++) root.report({ type: 'usage', inputTokens: 2, outputTokens: 1 });
+    await expect.poll(() => told.notices).toHaveLength(1);
+    await service.restart();
+
+    await expect.poll(async () => (await service.operator.getTree(id)).totals).toMatchObject({ inputTokens: 5_000 });
+    expect(told.notices).toEqual([expect.stringContaining('out of reach')]);
+  });
+
+  test('one that is huge, cyclic or oddly named costs no other its place', async () => {
+    const { id, root, told } = await open();
+    const cyclic = {};
+    cyclic.self = cyclic;
+
+    for (const input of [cyclic, 'x'.repeat(5_000_000), Array(500_000).fill(1), 1n]) {
+      root.report({ type: 'tool_call', callId: '', tool: 'y'.repeat(999), input });
+    }
+    root.report({ type: 'usage', inputTokens: Number.NaN, outputTokens: 1.4 });
+
+    await expect
+      .poll(async () => (await shared.operator.getTree(id)).totals)
+      .toMatchObject({ toolCalls: 4, outputTokens: 1 });
+    expect(told.notices).toEqual([]);
+  });
+
+  test("a wake's output is not among them", async () => {
+    const { id, root } = await open();
+    await start(root, 'echo private-line; sleep 99');
+    await read(root);
+
+    const { client } = await shared.open({}, id);
+    await expect.poll(async () => JSON.stringify(await client.getTree())).toContain('has new output');
+    expect(JSON.stringify(await client.getTree())).not.toContain('private-line');
+  });
+});

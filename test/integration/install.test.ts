@@ -1,0 +1,70 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { expectOneLine, Place } from '../support/place.ts';
+
+function filesIn(folder) {
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  return Object.fromEntries(
+    files.map((file) => join(file.parentPath, file.name)).map((path) => [path, readFileSync(path, 'utf8')]),
+  );
+}
+
+describe.each([
+  ['pi', '.pi/agent', '.pi', 'extensions/wakeful', 'PI_CODING_AGENT_DIR'],
+  ['claude-code', '.claude', '.claude', 'skills/wakeful', 'CLAUDE_CONFIG_DIR'],
+])('install %s', (host, users, projects, own, variable) => {
+  test("it can be repeated and removed, and touches none of the user's files", async () => {
+    const place = Place.forThisTest();
+    place.write(`../${users}/settings.json`, '{ "theme": "dark" } // as typed');
+    const before = filesIn(place.folder);
+
+    const path = join(place.folder, users, own);
+    expect(await place.json(['install', host])).toEqual({ host, path, installed: true });
+    const installed = filesIn(place.folder);
+    expect(installed).toMatchObject(before);
+
+    await place.json(['install', host]);
+    expect(filesIn(place.folder)).toEqual(installed);
+
+    expect(await place.json(['install', host, '--remove'])).toEqual({ host, path, installed: false });
+    expect(filesIn(place.folder)).toEqual(before);
+    expect((await place.run(['install', host, '--remove'])).stdout).toContain('nothing to remove');
+  });
+
+  test('in a project it leaves nothing to commit, and writes no token', async () => {
+    const place = Place.forThisTest();
+    const git = (...args) => execFileSync('git', args, { cwd: place.work, env: place.env, encoding: 'utf8' });
+    git('init', '-q');
+    const { token } = await place.json(['token', 'host'], { WAKEFUL_SECRET: 's'.repeat(32) });
+
+    const { path } = await place.json(['install', host, '--project'], {
+      WAKEFUL_TOKEN: token,
+      WAKEFUL_SECRET: 's'.repeat(32),
+    });
+    expect(path).toBe(join(place.work, projects, own));
+    expect(git('status', '--porcelain')).toBe('');
+    expect(JSON.stringify(filesIn(path))).not.toMatch(new RegExp(`${token}|s{32}`));
+  });
+
+  test("it follows the host's own variable for its folder", async () => {
+    const place = Place.forThisTest();
+    await place.json(['install', host], { [variable]: join(place.folder, 'else where') });
+    expect(existsSync(join(place.folder, 'else where', own))).toBe(true);
+  });
+
+  test('a folder of that name which is not ours is left as it is', async () => {
+    const place = Place.forThisTest();
+    place.write(`${projects}/${own}/mine.txt`, 'mine');
+
+    for (const flags of [[], ['--remove']]) {
+      expectOneLine(await place.run(['install', host, '--project', ...flags]), /was left as it is/);
+    }
+    expect(Object.values(filesIn(place.work))).toEqual(['mine']);
+  });
+});
+
+test('an unknown host is refused, with the choices', async () => {
+  expectOneLine(await Place.forThisTest().run(['install', 'emacs']), /pi, claude-code/);
+});

@@ -1,0 +1,117 @@
+import { appendFileSync } from 'node:fs';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { expect, test } from 'vitest';
+import { MAIN, NODE, Place } from '../support/place.ts';
+import { processesOf, untilGone } from '../support/processes.ts';
+import { Service } from '../support/service.ts';
+
+async function connect(place) {
+  const client = new Client({ name: 'test', version: '1' });
+  const transport = new StdioClientTransport({
+    command: NODE,
+    args: [MAIN, 'mcp'],
+    cwd: place.work,
+    env: place.env,
+    stderr: 'ignore',
+  });
+  await client.connect(transport);
+  place.defer(() => client.close());
+
+  const call = async (name, input = {}, options) => {
+    const { content, isError } = await client.callTool({ name, arguments: input }, options);
+    return { text: content[0].text, isError };
+  };
+  const watchLog = async () => {
+    const path = place.write('app.log');
+    const { text } = await call('Monitor', { command: 'tail -n +1 -f app.log', description: 'the log' });
+    return { id: JSON.parse(text).monitor_id, append: (line) => appendFileSync(path, `${line}\n`) };
+  };
+  return { client, transport, call, watchLog };
+}
+
+test('it starts the service, and MonitorWait blocks until a line comes', async () => {
+  const place = Place.forThisTest();
+  const { client, call, watchLog } = await connect(place);
+  const { tools } = await client.listTools();
+  expect(tools.map(({ name }) => name)).toEqual(['Monitor', 'MonitorStop', 'MonitorList', 'MonitorWait']);
+  expect(tools[0]).toMatchObject({
+    description: expect.stringContaining('MonitorWait'),
+    annotations: { destructiveHint: true },
+  });
+
+  const log = await watchLog();
+  expect((await call('MonitorWait', { timeout_ms: 300 })).text).toMatch(/^Nothing came in 300 ms/);
+  for (const line of ['first-line', 'second-line']) {
+    const waiting = call('MonitorWait');
+    log.append(line);
+    expect((await waiting).text).toContain(`<untrusted-output>\n${line}\n</untrusted-output>`);
+  }
+
+  const { items } = JSON.parse((await call('MonitorList')).text);
+  expect(items).toMatchObject([{ monitor_id: log.id, description: 'the log', state: 'running' }]);
+
+  const pids = [...processesOf(log.id), (await place.json(['status'])).pid];
+  await client.close();
+  await untilGone(pids);
+});
+
+test('a stopped watch tells of its end once, and then there is nothing to wait for', async () => {
+  const { call, watchLog } = await connect((await Service.forThisTest()).place);
+  const { id } = await watchLog();
+
+  expect(JSON.parse((await call('MonitorStop', { monitor_id: id })).text)).toMatchObject({ stopped: true });
+  expect((await call('MonitorWait')).text).toContain('has ended: cancelled');
+  expect((await call('MonitorWait')).text).toMatch(/^No watch is running/);
+});
+
+test('a wait that is cancelled loses no line', async () => {
+  const { call, watchLog } = await connect((await Service.forThisTest()).place);
+  const log = await watchLog();
+
+  await expect(call('MonitorWait', {}, { timeout: 200 })).rejects.toThrow();
+  await call('MonitorList');
+  log.append('for-the-next');
+  expect((await call('MonitorWait')).text).toContain('for-the-next');
+});
+
+test('watches that follow one another never reach the limit on chains', async () => {
+  const { call } = await connect((await Service.forThisTest({ monitors: { maxChainDepth: 1 } })).place);
+  for (const round of [1, 2, 3]) {
+    expect(await call('Monitor', { command: `echo ${round}`, description: 'a', wake_on: 'exit' })).toMatchObject({
+      isError: false,
+    });
+    expect((await call('MonitorWait')).text).toContain(`\n${round}\n`);
+  }
+});
+
+test('bad arguments get an error that names them', async () => {
+  const { call } = await connect((await Service.forThisTest()).place);
+  const cases = [
+    ['Monitor', { description: 'a' }, /command/],
+    ['Monitor', { command: 'true', description: 'a', env: { A: 'b' } }, /"env" is not an argument/],
+    ['Monitor', { command: 'true', description: 'a', origin: { chainDepth: 0 } }, /"origin" is not an argument/],
+    ['MonitorStop', { monitor_id: '../tools' }, /monitor_id/],
+    ['MonitorWait', { timeout_ms: -1 }, /timeout_ms/],
+    ['MonitorWait', { monitor_id: 'mon_1' }, /monitor_id/],
+    ['Other', {}, /no tool named "Other"/],
+  ];
+  for (const [name, input, pattern] of cases) {
+    expect(await call(name, input)).toEqual({ isError: true, text: expect.stringMatching(pattern) });
+  }
+});
+
+test('where watches are turned off, it has no tool', async () => {
+  const { client } = await connect((await Service.forThisTest({ monitors: { enabled: false } })).place);
+  expect((await client.listTools()).tools).toEqual([]);
+});
+
+test.each(['SIGTERM', 'end of input'])('%s ends its watches', async (how) => {
+  const service = await Service.forThisTest();
+  const { client, transport, watchLog } = await connect(service.place);
+  const pids = [...processesOf((await watchLog()).id), transport.pid];
+
+  if (how === 'SIGTERM') process.kill(transport.pid, how);
+  else await client.close();
+  await untilGone(pids);
+});

@@ -27,5 +27,7 @@ const show = ({ result, ...turn }) => print({ turn, history: chat.history });
 const chat = await connect(agent, { onTurn: show, onNotice: (notice) => print({ notice }) });
 
 process.on('SIGTERM', () => chat.close().then(() => process.exit()));
-for await (const line of createInterface({ input: process.stdin })) chat.send(JSON.parse(line)).then(show);
+for await (const line of createInterface({ input: process.stdin })) {
+  chat.send(JSON.parse(line)).then(show, (error) => print({ error: error.message }));
+}
 await chat.close();

@@ -1,11 +1,12 @@
 export const CUT_MARK = '…[cut]';
 
+// A flood of long lines would else leave a buffer behind for each.
+let scratch = Buffer.alloc(0);
+
 /** The most whole characters from the start that fit in this many bytes of UTF-8. */
 function firstBytes(text: string, maxBytes: number): string {
-  const bytes = Buffer.from(text);
-  let end = Math.max(0, maxBytes);
-  while (isContinuation(bytes[end])) end--;
-  return bytes.toString('utf8', 0, end);
+  if (scratch.length < maxBytes) scratch = Buffer.allocUnsafeSlow(maxBytes);
+  return scratch.toString('utf8', 0, scratch.write(text, 0, Math.max(0, maxBytes)));
 }
 
 /** The most whole characters from the end that fit in this many bytes of UTF-8. */

@@ -50,6 +50,14 @@ export function createProgram(): Command {
     .addOption(new Option('--wake-on <when>', 'on new lines, or once at the end').choices(['batch', 'exit']))
     .addOption(new Option('--dedupe <what>', 'skip a batch equal to the one before').choices(['none', 'batch']))
     .option('--min-wake-interval-ms <ms>', 'the least time between wakes', whole)
+    .option('--match <pattern>', 'keep only lines that match; may be repeated', collect)
+    .option('--ignore <pattern>', 'skip lines that match; may be repeated', collect)
+    .option('--until <pattern>', 'end at the first line that matches')
+    .option('--max-wakes <count>', 'after this many wakes, wake only at the end', whole)
+    .addOption(new Option('--stderr <use>', 'show its tail at the end, or its lines').choices(['tail', 'events']))
+    .option('--idle-after-ms <ms>', 'say so when it prints nothing for this long', whole)
+    .option('--while-pid <pid>', 'end when this process does', whole)
+    .option('--pty', 'give it a terminal to print to, so that it does not buffer')
     .option('--machine <name>', 'where to run it, in a fleet of several')
     .action(async (text, flags) => {
       process.exitCode = await (await import('./commands/watch.ts')).watch(text, flags);
@@ -127,6 +135,10 @@ export function oneLine(text: string): string {
 function whole(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
   return Number(text);
+}
+
+function collect(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
 }
 
 function port(text: string): number {

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { randomId } from '../../libs/shared/crypto/ids.ts';
 import type { Failure } from '../../libs/shared/errors/failure.ts';
+import type { Home } from '../../libs/shared/home/home.ts';
 import { consume, startsQueue } from '../../libs/shared/redis/queues.ts';
 import { subscribe } from '../../libs/shared/redis/subscribe.ts';
 import type { Backend } from '../../libs/shared/store/backend.ts';
@@ -20,12 +21,13 @@ const STOP_PATIENCE_MS = 3_000;
 export interface WatcherOptions {
   machine: string;
   keeper: ProcessKeeper;
+  home: Home;
   /** It cannot go on, and must be stopped. */
   onFatal(failure: Failure): void;
 }
 
 export async function startWatcher(backend: Backend, options: WatcherOptions): Promise<{ stop(): Promise<void> }> {
-  const { machine, keeper, onFatal } = options;
+  const { machine, keeper, home, onFatal } = options;
   const { address, log, redis } = backend;
 
   const run = randomId();
@@ -33,7 +35,7 @@ export async function startWatcher(backend: Backend, options: WatcherOptions): P
   const givingUp = new AbortController();
   setMaxListeners(0, givingUp.signal);
 
-  const watches = new MachineWatches({ backend, keeper, run, givingUp: givingUp.signal });
+  const watches = new MachineWatches({ backend, keeper, home, run, givingUp: givingUp.signal });
   const lease = new Lease(backend, { name: machine, run, ledger: keeper.ledgerId }, watches);
   const files = new FileFollower(backend, machine);
   const doubt = (): void => {

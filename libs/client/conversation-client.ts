@@ -14,7 +14,7 @@ export interface StartOptions extends CallOptions {
 }
 
 export interface StopOptions extends CallOptions {
-  /** Send no further wake. */
+  /** Send no further wake, and answer with the lines that none has carried. */
   quiet?: boolean;
 }
 

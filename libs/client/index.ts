@@ -5,7 +5,16 @@ export type {
   Standing,
   TerminationResult,
 } from '../shared/contract/conversations.ts';
-export type { Delivery, Directive, Outcome, Receipt, ReceiptResult, Wake } from '../shared/contract/deliveries.ts';
+export type {
+  Delivery,
+  Directive,
+  Notice,
+  Outcome,
+  Receipt,
+  ReceiptResult,
+  Wake,
+} from '../shared/contract/deliveries.ts';
+export { describeEnding } from '../shared/contract/describe-ending.ts';
 export type { TreeEvent } from '../shared/contract/events.ts';
 export type { Page } from '../shared/contract/fields.ts';
 export type { Machine, Status } from '../shared/contract/machines.ts';

@@ -141,3 +141,45 @@ describe('against a running service', () => {
     expect((await run(['monitors', 'cancel', id])).stdout).toContain('had already ended: cancelled');
   });
 });
+
+describe("watch's filters and notices", () => {
+  const service = Service.forThisFile({ monitors: { stderrNoticeMs: 200 } });
+  const watch = (...args) => service.place.run(['watch', ...args]);
+
+  test('patterns may be repeated, and a match exits with 0', async () => {
+    const command = 'printf "%s\\n" a1 a2 b1 c1 >&2; echo done >&2; sleep 999';
+    const flags = '--stderr events --match a --match b --ignore 2 --until done --wake-on exit'.split(' ');
+
+    expect(await watch(command, ...flags)).toMatchObject({
+      code: 0,
+      stdout: '[wake 1] a1\n[wake 1] b1\n[wake 1] done\n[matched] The last line matched "until".\n',
+    });
+  });
+
+  test('prints each notice, with the tail of stderr', async () => {
+    const running = service.place.spawn([
+      'watch',
+      'no_such_cmd; sleep 999',
+      '--idle-after-ms',
+      '1500',
+      '--max-wakes',
+      '2',
+    ]);
+
+    await expect.poll(() => running.stdout).toMatch(/\(stderr_only: .*\n.*\(idle: .*\n.*\(wake_budget_spent: /);
+    expect(running.stderr).toMatch(/^\[stderr\] .*no_such_cmd/m);
+  });
+
+  test('--while-pid exits with 0 once that process has gone', async () => {
+    const writer = service.place.launch(['sleep', '999']);
+    const running = service.place.spawn(['watch', 'echo up; sleep 999', '--while-pid', String(writer.pid)]);
+    await expect.poll(() => running.stdout).toContain('up');
+
+    await writer.signal('SIGKILL');
+    expect(await running.exited).toMatchObject({ code: 0, stdout: expect.stringContaining('[source_ended]') });
+  });
+
+  test('a bad pattern is named', async () => {
+    expectOneLine(await watch('true', '--match', '['), /"match\.0" is not a pattern/);
+  });
+});

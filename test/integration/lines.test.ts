@@ -83,7 +83,7 @@ describe('the wake', () => {
     const conversation = await service.open({}, 'chat 1');
     const feed = await startFeed(conversation, { description: 'deploy', origin: { agentId: 'helper', chainDepth: 2 } });
     const body = { monitorId: feed.id, description: 'deploy', droppedLines: 0, droppedSinceLastWake: 0 };
-    Object.assign(body, { batchesSuppressed: 0, linesSuppressed: 0 });
+    Object.assign(body, { batchesSuppressed: 0, linesSuppressed: 0, linesFiltered: 0, notices: [] });
 
     feed.write('up\n');
     const first = await conversation.take();

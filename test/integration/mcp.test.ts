@@ -2,6 +2,7 @@ import { appendFileSync } from 'node:fs';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, test } from 'vitest';
+import { untilTaken } from '../support/agent-host.ts';
 import { MAIN, NODE, Place } from '../support/place.ts';
 import { processesOf, untilGone } from '../support/processes.ts';
 import { Service } from '../support/service.ts';
@@ -114,4 +115,20 @@ test.each(['SIGTERM', 'end of input'])('%s ends its watches', async (how) => {
   if (how === 'SIGTERM') process.kill(transport.pid, how);
   else await client.close();
   await untilGone(pids);
+});
+
+test('a quiet stop returns the last lines, and leaves nothing to wait for', async () => {
+  const service = await Service.forThisTest();
+  const { call, watchLog } = await connect(service.place);
+  const log = await watchLog();
+  log.append('already-taken');
+  await untilTaken(service, log.id);
+  log.append('last-line');
+  await expect.poll(() => service.operator.getWatch(log.id)).toMatchObject({ counters: { linesObserved: 2 } });
+
+  expect(await call('MonitorStop', { monitor_id: log.id, quiet: 'yes' })).toMatchObject({ isError: true });
+  const { text } = await call('MonitorStop', { monitor_id: log.id, quiet: true });
+  expect(JSON.parse(text)).toMatchObject({ state: 'cancelled', last_lines: ['already-taken', 'last-line'] });
+  expect((await call('MonitorWait')).text).toMatch(/^No watch is running/);
+  await expect.poll(() => service.operator.getWatch(log.id)).toMatchObject({ counters: { linesDelivered: 2 } });
 });

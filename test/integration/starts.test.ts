@@ -1,4 +1,8 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { OutsideRedis } from '../support/fleet.ts';
+import { Place } from '../support/place.ts';
 import { processesOf } from '../support/processes.ts';
 import { expectRefusal, Service } from '../support/service.ts';
 
@@ -74,8 +78,11 @@ describe('bad input starts nothing', () => {
   });
 
   test('a shell that cannot be spawned', async () => {
-    const conversation = await (await Service.forThisTest({}, { TMPDIR: '/no/such/folder' })).open();
-    expectRefusal(await post(conversation), 503, 'monitor_spawn_failed', /ENOENT.*\/no\/such\/folder/);
+    const broken = await Service.forThisTest();
+    const conversation = await broken.open();
+    rmSync(join(broken.place.home, 'ledger'), { recursive: true });
+
+    expectRefusal(await post(conversation), 503, 'monitor_spawn_failed', /ENOENT.*home\/ledger/);
     await conversation.expectNothing();
   });
 });
@@ -91,6 +98,11 @@ describe('the tools', () => {
     ]);
     expect(items[0].description).toMatch(/instead of polling.*Do not recreate/);
     expect(Object.keys(items[0].inputSchema.properties)).not.toContain('env');
+  });
+
+  test('stay short: 3,050 characters of this kind are about 700 tokens', async () => {
+    const { items } = await (await service.open()).client.listTools();
+    expect(JSON.stringify(items).length).toBeLessThan(3_050);
   });
 
   test.each([
@@ -125,8 +137,21 @@ describe('limits', () => {
     expectRefusal(await post(conversation, { origin: { chainDepth: 4 } }), 409, 'monitor_chain_depth_exceeded');
   });
 
-  test('a sandbox that cannot be had, or a machine that is not there, refuses the start', async () => {
-    expectRefusal(await post(await service.open({ sandbox: { network: 'none' } })), 503, 'sandbox_unavailable');
+  test.each([
+    ['the config', { sandbox: {} }, {}],
+    ['the conversation', {}, { sandbox: { network: 'none' } }],
+  ])('a sandbox that %s asks for, with no engine, refuses the start and runs nothing', async (_, config, settings) => {
+    const place = Place.forThisTest();
+    const env = { PATH: place.work, REDIS_URL: (await OutsideRedis.start(place)).url };
+    const conversation = await (await new Service().start(place, config, env)).open(settings);
+
+    const refused = await post(conversation, { command: 'echo ran > ran' });
+    expectRefusal(refused, 503, 'sandbox_unavailable', /needs bubblewrap/);
+    await conversation.expectNothing();
+    expect(place.read('ran')).toBe('');
+  });
+
+  test('a machine that is not there refuses the start', async () => {
     expectRefusal(await post(await service.open({ machine: 'elsewhere' })), 503, 'machine_unavailable', /elsewhere/);
   });
 
@@ -209,16 +234,6 @@ describe('stopping', () => {
     await conversation.untilWatch(id, { state: 'exited' });
 
     expect(await conversation.client.stopWatch(id, { quiet: true })).toMatchObject({ state: 'exited', stopped: false });
-    await conversation.expectNothing();
-  });
-
-  test('quietly sends no wake, and counts what was waiting as dropped', async () => {
-    const conversation = await service.open();
-    const id = await conversation.start('echo waiting; sleep 999');
-    await conversation.untilWatch(id, { counters: { pendingLines: 1 } });
-
-    await conversation.client.stopWatch(id, { quiet: true });
-    await conversation.untilWatch(id, { terminalOutcome: 'skipped', counters: { droppedLines: 1 } });
     await conversation.expectNothing();
   });
 });

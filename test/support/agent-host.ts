@@ -46,6 +46,10 @@ export class AgentHost {
     return calling([this.constructor.monitor, { command, description: 'the log', ...args }]);
   }
 
+  monitorStop(id, args) {
+    return calling([`${this.constructor.monitor}Stop`, { monitor_id: id, ...args }]);
+  }
+
   shell(command) {
     return calling([this.constructor.shell, { command }]);
   }

@@ -128,6 +128,27 @@ export function describeHost(Host, models) {
       expect(fresh).toContain('code 3');
     });
 
+    test('a filter spares it wakes, a notice wakes it, and a quiet stop costs it no turn', async () => {
+      const { service, host } = await withService();
+      const log = host.log();
+
+      host.say('Go.');
+      await host.model.answer(host.monitor(log.command, { match: ['ERROR'], idle_after_ms: 3_000, max_wakes: 1 }));
+      const id = watchIdIn(await host.model.answer('Waiting.'));
+      log.append('routine-line');
+
+      const noticed = await host.model.next();
+      expect(noticed.fresh).toMatch(/It has printed nothing for.*budget of max_wakes/);
+      log.append('ERROR last-line');
+      await expect.poll(() => service.operator.getWatch(id)).toMatchObject({ counters: { pendingLines: 1 } });
+      noticed.answer(host.monitorStop(id, { quiet: true }));
+
+      const { fresh, all } = await host.model.answer('Stopped.');
+      expect(fresh).toMatch(/last_lines.*ERROR last-line/);
+      expect(all).not.toContain('routine-line');
+      await host.model.expectNoCall(2_000);
+    });
+
     test('quitting ends its watches and its conversation', async () => {
       const { service, host } = await withService();
       const log = await host.watchLog();

@@ -44,12 +44,6 @@ export function startRefusal(config: Config, conversation: Conversation, chainDe
     const message = `This turn is ${chainDepth} wakes from the user's, and the limit is ${maxChainDepth}. Ask the user first.`;
     return { code: 'monitor_chain_depth_exceeded', message };
   }
-
-  if (config.sandbox || conversation.sandbox) {
-    const message =
-      'A sandbox is asked for, and this version has none, so nothing is run. Remove "sandbox" to run without.';
-    return { code: 'sandbox_unavailable', message };
-  }
   return undefined;
 }
 
@@ -61,5 +55,8 @@ export function grant(limits: WatchLimits, request: CheckedStartRequest): Policy
     wakeOn: request.wake_on,
     dedupe: request.dedupe,
     minWakeIntervalMs: Math.min(request.min_wake_interval_ms, limits.maxWakeIntervalMs),
+    stderr: request.stderr,
+    maxWakes: request.max_wakes,
+    idleAfterMs: request.idle_after_ms,
   };
 }

@@ -21,6 +21,8 @@ export function projectionOf(record: WatchRecord): Watch {
     wakeOn: policy.wakeOn,
     dedupe: policy.dedupe,
     minWakeIntervalMs: policy.minWakeIntervalMs,
+    maxWakes: policy.maxWakes ?? null,
+    idleAfterMs: policy.idleAfterMs ?? null,
     exitCode: record.exitCode ?? null,
     signal: record.signal ?? null,
     error: record.error ?? null,

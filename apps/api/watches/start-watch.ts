@@ -1,7 +1,7 @@
 import type { CheckedStartRequest, StartReceipt } from '../../../libs/shared/contract/watches.ts';
 import { conversationOf } from '../../../libs/shared/conversations/conversation-of.ts';
 import { newWatchId } from '../../../libs/shared/crypto/ids.ts';
-import { places } from '../../../libs/shared/crypto/places.ts';
+import { places, type StartOrder } from '../../../libs/shared/crypto/places.ts';
 import { secretsToHide } from '../../../libs/shared/redaction/secrets-to-hide.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
 import type { Visit } from '../../../libs/shared/store/conversations.ts';
@@ -17,6 +17,8 @@ import { receiptOf } from './projection.ts';
 const RECHECK_MS = 250;
 // How long past a start's deadline Redis is still asked what became of it.
 const LAST_CHANCE_MS = 1_000;
+
+const OWN_ENDINGS = ['exited', 'matched'];
 
 const IN_DOUBT =
   'Redis stopped answering. The command will not start later, but may have started: ' +
@@ -54,9 +56,9 @@ export async function startWatch(backend: Backend, topics: Topics, start: Start)
   if (!result) throw new ApiError('monitor_store_error', IN_DOUBT);
   if ('refusal' in result) throw ApiError.from(result.refusal);
 
-  // A quick command's exit is news for its terminal wake. Only a repeated request is told of it here.
+  // A quick command's ending is news for its terminal wake. Only a repeated request is told of it here.
   const receipt = receiptOf(result.watch);
-  return watchId === admission.id && receipt.state === 'exited' ? { ...receipt, state: 'running' } : receipt;
+  return watchId === admission.id && OWN_ENDINGS.includes(receipt.state) ? { ...receipt, state: 'running' } : receipt;
 }
 
 function admissionOf({ config, keyring, textSeal, durableSeal, ownSecrets }: Backend, start: Start): Admission {
@@ -67,8 +69,18 @@ function admissionOf({ config, keyring, textSeal, durableSeal, ownSecrets }: Bac
   const id = newWatchId();
   const policy = grant(config.monitors, request);
   const startBy = visit.now + config.machine.startTimeoutMs;
-  const { command, workdir } = request;
-  const order = { command, workdir, workspace: conversation.workspace ?? undefined, env, policy, startBy };
+  const order: StartOrder = {
+    command: request.command,
+    workdir: request.workdir,
+    workspace: conversation.workspace ?? undefined,
+    env,
+    pty: request.pty,
+    whilePid: request.while_pid,
+    patterns: { match: request.match, ignore: request.ignore, until: request.until },
+    sandbox: { service: config.sandbox, conversation: conversation.sandbox },
+    policy,
+    startBy,
+  };
   const secrets = secretsToHide({ config, ownSecrets }, env);
 
   return {

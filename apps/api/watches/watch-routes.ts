@@ -19,6 +19,7 @@ import type { Caller } from '../http/authenticate.ts';
 import type { Routes } from '../http/routes.ts';
 import type { Topics } from '../topics.ts';
 import { toolsWithdrawn } from './admission.ts';
+import { collectLastLines } from './last-lines.ts';
 import { projectionOf } from './projection.ts';
 import { startWatch } from './start-watch.ts';
 
@@ -108,20 +109,27 @@ export function addWatchRoutes(routes: Routes, backend: Backend, topics: Topics)
       operationId: 'stopWatch',
       summary: 'Stop a watch: the MonitorStop tool',
       roles: ['conversation', 'operator'],
-      query: z.strictObject({ ...scopeQuery, quiet: z.enum(['true', 'false']).optional().describe('Send no wake.') }),
+      query: z.strictObject({
+        ...scopeQuery,
+        quiet: z.enum(['true', 'false']).optional().describe('Send no wake. A conversation gets the last lines here.'),
+      }),
       responses: { 200: { description: 'It has ended, now or before.', schema: stopReceiptSchema } },
     },
     async (c, { caller, params: { id }, query }) => {
       const scope = await scopeOf(backend, caller, query.conversation);
       const message = caller.role === 'operator' ? 'An operator stopped it.' : 'It was stopped from this conversation.';
-      const result =
-        isWatchId(id) && (await stopWatch(store, { ...scope, id, quiet: query.quiet === 'true', message }));
+      const quiet = query.quiet === 'true';
+      // An operator may not read output.
+      const keepLines = quiet && caller.role === 'conversation';
+      const result = isWatchId(id) && (await stopWatch(store, { ...scope, id, quiet, keepLines, message }));
       if (!result) throw noSuchWatch();
 
       const { watch, stopped } = result;
       if (!watch.released)
         await topics.waitFor(id, RELEASE_WAIT, async () => (await getWatch(store, { id }))?.released);
-      return c.json({ monitor_id: id, state: watch.state, stopped } satisfies StopReceipt);
+
+      const last = keepLines ? await collectLastLines(backend, watch) : {};
+      return c.json({ monitor_id: id, state: watch.state, stopped, ...last } satisfies StopReceipt);
     },
   );
 }

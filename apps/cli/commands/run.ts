@@ -1,5 +1,4 @@
 import { hostname } from 'node:os';
-import { join } from 'node:path';
 import { Failure } from '../../../libs/shared/errors/failure.ts';
 import { findHome } from '../../../libs/shared/home/home.ts';
 import { sharedSecret } from '../../../libs/shared/home/secret.ts';
@@ -33,7 +32,7 @@ export async function run(role: FleetRole, flags: ServiceFlags & Format): Promis
   const log = createLogger().child({ role });
   await runUntilStopped(log, async ({ defer, stop }) => {
     const machine = role === 'watcher' ? (config.machine.name ?? nameOfThisComputer()) : undefined;
-    const keeper = machine && (await ProcessKeeper.open(join(home.ledgers, machine), log));
+    const keeper = machine && (await ProcessKeeper.open(home, machine, log));
     if (keeper) defer(() => keeper.close());
 
     const backend = await openBackend({ config, log, address, secret, fleet: true });
@@ -44,7 +43,7 @@ export async function run(role: FleetRole, flags: ServiceFlags & Format): Promis
 
     if (role === 'wake') defer(startWakeWorker(backend).stop);
     if (role === 'tree-monitor') defer((await startTreeMonitorWorker(backend)).stop);
-    if (keeper) defer((await startWatcher(backend, { machine, keeper, onFatal: stop })).stop);
+    if (keeper) defer((await startWatcher(backend, { machine, keeper, home, onFatal: stop })).stop);
 
     const url = server ? server.url : undefined;
     const where = `${machine ? ` as machine "${machine}"` : ''}${url ? ` at ${url}` : ''}`;

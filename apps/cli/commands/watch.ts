@@ -26,6 +26,14 @@ export interface WatchFlags extends Format {
   wakeOn?: StartRequest['wake_on'];
   dedupe?: StartRequest['dedupe'];
   minWakeIntervalMs?: number;
+  match?: string[];
+  ignore?: string[];
+  until?: string;
+  maxWakes?: number;
+  stderr?: StartRequest['stderr'];
+  idleAfterMs?: number;
+  whilePid?: number;
+  pty?: boolean;
   machine?: string;
 }
 
@@ -74,6 +82,14 @@ function requestFrom(command: string, flags: WatchFlags): StartRequest {
     wake_on: flags.wakeOn,
     dedupe: flags.dedupe,
     min_wake_interval_ms: flags.minWakeIntervalMs,
+    match: flags.match,
+    ignore: flags.ignore,
+    until: flags.until,
+    max_wakes: flags.maxWakes,
+    stderr: flags.stderr,
+    idle_after_ms: flags.idleAfterMs,
+    while_pid: flags.whilePid,
+    pty: flags.pty,
   });
   if (!checked.ok) throw new Failure(checked.problem);
   return checked.value;

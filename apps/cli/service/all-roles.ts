@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import type { Config } from '../../../libs/shared/config/config-schema.ts';
 import type { Home } from '../../../libs/shared/home/home.ts';
 import { loadSecret, sharedSecret } from '../../../libs/shared/home/secret.ts';
@@ -35,7 +34,7 @@ export async function startAllRoles(setting: Setting): Promise<string> {
   const secret = loadSecret(home);
   const outside = outsideRedis();
 
-  const keeper = await ProcessKeeper.open(join(home.ledgers, machine), log);
+  const keeper = await ProcessKeeper.open(home, machine, log);
   lifetime.defer(() => keeper.close());
 
   const address = outside ?? (await startOwnRedis(setting));
@@ -49,7 +48,7 @@ export async function startAllRoles(setting: Setting): Promise<string> {
   const wakeWorker = startWakeWorker(backend);
   lifetime.defer(() => wakeWorker.stop());
 
-  const watcher = await startWatcher(backend, { machine, keeper, onFatal: lifetime.stop });
+  const watcher = await startWatcher(backend, { machine, keeper, home, onFatal: lifetime.stop });
   lifetime.defer(async () => {
     await watcher.stop();
     await pollUntil(DRAIN_MS, () => hasNothingToDeliver(backend, machine));

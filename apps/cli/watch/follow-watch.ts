@@ -1,7 +1,7 @@
-import { type ConversationClient, WakefulError } from '../../../libs/client/index.ts';
+import { type ConversationClient, describeEnding, WakefulError } from '../../../libs/client/index.ts';
 import { pause } from '../../../libs/shared/time/repeat.ts';
 import { type Format, tell } from '../terminal/print.ts';
-import { describeEnding, type Ending, showWake } from './show-wake.ts';
+import { type Ending, showWake } from './show-wake.ts';
 
 const POLL_MS = 5_000;
 const RETRY_MS = 250;

@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import type { Delivery, Wake } from '../../../libs/client/index.ts';
+import { type Delivery, describeEnding, type Wake } from '../../../libs/client/index.ts';
 import { type Format, print, tell } from '../terminal/print.ts';
 
 // As `timeout` exits.
@@ -8,23 +8,21 @@ const TIMED_OUT = 124;
 export type Ending = Pick<Wake, 'state' | 'exitCode' | 'signal' | 'error'>;
 
 export function showWake(format: Format, delivery: Extract<Delivery, { kind: 'wake' }>): void {
-  const { seq, events, droppedSinceLastWake: dropped, terminal, stderrTail, countsIncomplete } = delivery.body;
+  const { seq, events, notices, droppedSinceLastWake: dropped, terminal, stderrTail, countsIncomplete } = delivery.body;
   const gap = countsIncomplete ? 'an unknown number of lines lost' : `${dropped} dropped`;
-  const lines = [...(dropped > 0 || countsIncomplete ? [`(${gap})`] : []), ...events];
+  const said = notices.map(({ code, message }) => `(${code}: ${message.split('\n', 1)[0]})`);
+  const lines = [...(dropped > 0 || countsIncomplete ? [`(${gap})`] : []), ...events, ...said];
 
   if (format.json || lines.length > 0) print(format, delivery, lines.map((line) => `[wake ${seq}] ${line}`).join('\n'));
-  if (format.json || !terminal) return;
+  if (format.json) return;
 
   if (stderrTail) tell(stderrTail.replace(/^/gm, '[stderr] '));
-  print(format, undefined, `[${delivery.body.state}] ${describeEnding(delivery.body)}`);
+  if (terminal) print(format, undefined, `[${delivery.body.state}] ${describeEnding(delivery.body)}`);
 }
 
-export function describeEnding({ error }: Ending): string {
-  return error?.message ?? 'The command exited with code 0.';
-}
-
-/** The command's own code, as a shell would give it. A watch that was ended for it never gives 0. */
+/** The command's own code, as a shell would give it. A watch that was cut short never gives 0. */
 export function exitCodeFor({ state, exitCode, signal }: Ending): number {
+  if (state === 'matched' || state === 'source_ended') return 0;
   if (state === 'timed_out') return TIMED_OUT;
   if (state !== 'exited') return 1;
   return signal ? codeForSignal(signal) : (exitCode ?? 1);

@@ -7,9 +7,14 @@ import { BoundedLines, type Bounds } from './bounded-lines.ts';
 export interface Batch {
   number: number;
   events: string[];
+  /** After this one, only the terminal batch is pushed. */
+  spendsBudget: boolean;
 }
 
-export type BatchRules = Bounds & { coalesceMs: number } & Pick<Policy, 'wakeOn' | 'dedupe' | 'minWakeIntervalMs'>;
+export type BatchRules = Bounds & { coalesceMs: number } & Pick<
+    Policy,
+    'wakeOn' | 'dedupe' | 'minWakeIntervalMs' | 'maxWakes'
+  >;
 
 /**
  * Decides which lines make a wake, and when. It is handed the time and does no I/O.
@@ -29,6 +34,7 @@ export class Batcher {
   #pushedBatches = 0;
   #inFlight = false;
   #notBefore = Number.NEGATIVE_INFINITY;
+  #savesForEnding = false;
 
   /** The fingerprint of the batch before the open one, unless that one is known not to have got through whole. */
   #previous: string | undefined;
@@ -50,10 +56,14 @@ export class Batcher {
     return this.#inFlight ? this.#pushedBatches : undefined;
   }
 
+  /** When a batch may next be pushed. Infinity while that waits for an outcome, or for the ending. */
+  get freeAt(): number {
+    return this.#inFlight || this.#savesForEnding ? Number.POSITIVE_INFINITY : this.#notBefore;
+  }
+
   /** When `next` has something to do, if no line or outcome comes first. Infinity for never. */
   get dueAt(): number {
-    const waitsOnInterval = !this.#inFlight && this.#held.length > 0;
-    return Math.min(this.#closesAt, waitsOnInterval ? this.#notBefore : Number.POSITIVE_INFINITY);
+    return Math.min(this.#closesAt, this.#held.length > 0 ? this.freeAt : Number.POSITIVE_INFINITY);
   }
 
   add(line: string, now: number): void {
@@ -66,15 +76,27 @@ export class Batcher {
     if (dropped > 0) this.#openIsWhole = false;
   }
 
-  /** The batch to push now, if there is one. It is in flight from here until it is settled. */
-  next(now: number): Batch | undefined {
-    if (now >= this.#closesAt) this.#close();
-    if (this.#inFlight || this.#held.length === 0 || now < this.#notBefore) return undefined;
+  countFiltered(): void {
+    this.#counts.observed++;
+    this.#counts.filtered++;
+  }
 
-    // The newest lines may as well ride along, unless their batch must be compared whole.
-    if (this.#rules.dedupe === 'none') this.#hold(this.#takeOpen());
+  /** From here on, whatever is left goes in the terminal batch. */
+  saveForEnding(): void {
+    this.#savesForEnding = true;
+  }
+
+  /** The batch to push now, if any. For a notice it may have no lines. It is in flight until it is settled. */
+  next(now: number, hasNotice = false): Batch | undefined {
+    if (now >= this.#closesAt) this.#close();
+    if (now < this.freeAt || (this.#held.length === 0 && !hasNotice)) return undefined;
+
+    // The newest lines may as well ride along, unless their batch must be compared whole, or is for the ending.
+    if (this.#rules.dedupe === 'none' && this.#rules.wakeOn === 'batch') this.#hold(this.#takeOpen());
+    const batch = this.#push();
     this.#inFlight = true;
-    return this.#push();
+    this.#savesForEnding = batch.number === this.#rules.maxWakes;
+    return { ...batch, spendsBudget: this.#savesForEnding };
   }
 
   settle({ batch, delivered, sentAgoMs }: Settlement, now: number): void {
@@ -95,6 +117,7 @@ export class Batcher {
   finish(): Batch {
     this.#hold(this.#takeOpen());
     this.#inFlight = false;
+    this.#savesForEnding = true;
     return this.#push();
   }
 
@@ -137,7 +160,7 @@ export class Batcher {
   #push(): Batch {
     const events = this.#held.takeAll();
     this.#counts.pushed += events.length;
-    return { number: ++this.#pushedBatches, events };
+    return { number: ++this.#pushedBatches, events, spendsBudget: false };
   }
 }
 

@@ -9,7 +9,10 @@ const SLICE_MS = 2;
 const QUIET_MS = 10;
 // A stream that rested through a whole window of the rate limit would never be seen to flood.
 const MAX_REST_MS = 50;
+const MAX_CHUNK_MS = 20;
 const DRAIN_MS = 250;
+// More than a pipe and the stream's own buffer hold. Past this, someone is still writing.
+const MAX_BACKLOG_BYTES = 256 * 1_024;
 
 let nextSliceAt = 0;
 
@@ -18,23 +21,37 @@ export interface PacedReader {
   drain(): Promise<void>;
 }
 
-export function readPaced(stream: Readable, onChunk: (chunk: Buffer) => void): PacedReader {
+/** With `pieceBytes`, chunks are handed on in pieces, and the stream may rest between two. */
+export function readPaced(
+  stream: Readable,
+  onChunk: (chunk: Buffer) => void,
+  pieceBytes = Number.POSITIVE_INFINITY,
+): PacedReader {
   let usedMs = 0;
   let lastReadAt = 0;
+  let readBytes = 0;
   let draining = false;
 
   stream.on('data', (chunk: Buffer) => {
     const began = performance.now();
     if (began - lastReadAt > QUIET_MS) usedMs = 0;
 
-    onChunk(chunk);
-    lastReadAt = performance.now();
+    let read = 0;
+    do {
+      const piece = chunk.length > pieceBytes ? chunk.subarray(read, read + pieceBytes) : chunk;
+      onChunk(piece);
+      read += piece.length;
+      lastReadAt = performance.now();
+    } while (read < chunk.length && lastReadAt - began < MAX_CHUNK_MS);
+
+    readBytes += read;
     usedMs += lastReadAt - began;
-    if (usedMs < SLICE_MS || draining) return;
+    if (read === chunk.length && (usedMs < SLICE_MS || draining)) return;
 
     nextSliceAt = Math.min(Math.max(nextSliceAt + usedMs, lastReadAt) + usedMs, lastReadAt + MAX_REST_MS);
     usedMs = 0;
     stream.pause();
+    if (read < chunk.length) stream.unshift(Buffer.from(chunk.subarray(read)));
     setTimeout(() => stream.resume(), nextSliceAt - lastReadAt);
   });
 
@@ -45,8 +62,13 @@ export function readPaced(stream: Readable, onChunk: (chunk: Buffer) => void): P
     async drain() {
       draining = true;
       stream.resume();
-      // On a busy loop the timer may fire before the pipe has been polled at all.
-      if (!(await within(DRAIN_MS, closed))) await nextTurn();
+
+      const lastByte = readBytes + MAX_BACKLOG_BYTES;
+      while (!(await within(DRAIN_MS, closed))) {
+        // On a busy loop the timer may fire before the pipe has been polled at all.
+        await nextTurn();
+        if (stream.readableLength === 0 || readBytes > lastByte) break;
+      }
       stream.destroy();
     },
   };

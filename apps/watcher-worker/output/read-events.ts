@@ -2,7 +2,7 @@ import type { Redactor } from '../../../libs/shared/redaction/redactor.ts';
 import { markCut } from '../../../libs/shared/text/cut.ts';
 import { LineSplitter } from './split-lines.ts';
 
-/** Turns stdout into events: each line, redacted, then cut to the limit with a visible mark. */
+/** Turns a stream into events: each line, redacted, then cut to the limit with a visible mark. */
 export function readEvents(maxLineBytes: number, redactor: Redactor, onEvent: (event: string) => void): LineSplitter {
   return new LineSplitter(maxLineBytes, (text, lookahead) => {
     // Redact first: the cut could leave half a token that no pattern knows.

@@ -3,20 +3,31 @@ import { lastBytes } from '../../../libs/shared/text/cut.ts';
 import { LineSplitter, LOOKAHEAD_BYTES } from './split-lines.ts';
 
 const TAIL_BYTES = 4_096;
+const EARLY_TAIL_BYTES = 1_024;
 
 // Far more is kept than is shown, so that redaction sees the label or key header of a secret that the tail begins in.
 const KEPT_BYTES = 32 * 1_024;
 
-/** Keeps the end of stderr raw, and redacts it once, when asked. A flood on stderr thus costs one copy a chunk. */
+/** Keeps the end of stderr raw, and redacts it only when asked. A flood on stderr thus costs one copy a chunk. */
 export class StderrTail {
-  #kept: Buffer = Buffer.alloc(0);
+  #store: Buffer = Buffer.alloc(0);
+  #bytes = 0;
+
+  get #kept(): Buffer {
+    return this.#store.subarray(0, this.#bytes);
+  }
 
   write(chunk: Buffer): void {
-    this.#kept = chunk.length >= KEPT_BYTES ? chunk : Buffer.concat([this.#kept.subarray(-KEPT_BYTES), chunk]);
+    if (this.#bytes === 0) this.#store = Buffer.allocUnsafeSlow(KEPT_BYTES);
+
+    const fresh = chunk.subarray(-KEPT_BYTES);
+    const staying = Math.min(this.#bytes, KEPT_BYTES - fresh.length);
+    this.#store.copyWithin(0, this.#bytes - staying, this.#bytes);
+    this.#bytes = staying + fresh.copy(this.#store, staying);
   }
 
   read(redactor: Redactor): string {
-    const kept = this.#kept.subarray(-KEPT_BYTES);
+    const kept = this.#kept;
     const lines: string[] = [];
     const splitter = new LineSplitter(KEPT_BYTES, (line) => lines.push(redactor.line(line)));
     splitter.write(kept);
@@ -28,5 +39,11 @@ export class StderrTail {
     if (kept.length === KEPT_BYTES && !wasRedrawn) lines[0] = first.slice(LOOKAHEAD_BYTES);
 
     return lastBytes(lines.join('\n'), TAIL_BYTES);
+  }
+
+  /** A shorter tail, while more may come. A word that is still being written may be half a secret, and is left out. */
+  readSoFar(redactor: Redactor): string {
+    const tail = lastBytes(this.read(redactor), EARLY_TAIL_BYTES);
+    return /\s/.test(this.#kept.subarray(-1).toString()) ? tail : tail.replace(/\S+$/, '');
   }
 }

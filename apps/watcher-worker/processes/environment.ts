@@ -34,7 +34,12 @@ export function commandEnvironment(base: Environment, watchId: string, secrets: 
     return !REMOVED.has(name) && !isFunction && !isSecret;
   });
 
-  return { ...Object.fromEntries(kept), [WATCH_VARIABLE]: watchId };
+  return { PYTHONUNBUFFERED: '1', ...Object.fromEntries(kept), [WATCH_VARIABLE]: watchId };
+}
+
+/** Where the watcher looks for the standard programs that it runs itself. */
+export function systemPath(): string {
+  return `/usr/bin:/bin:${process.env.PATH}`;
 }
 
 export function without(env: Environment, names: string[]): Environment {

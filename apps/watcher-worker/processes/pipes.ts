@@ -1,11 +1,14 @@
 import { execFile } from 'node:child_process';
 import { closeSync, constants, openSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { Socket, type SocketConstructorOpts } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { systemPath } from './environment.ts';
 
 const PIPES_PER_REFILL = 32;
+
+const sharedBuffer = Buffer.allocUnsafeSlow(64 * 1_024);
 
 export interface Pipe {
   read: number;
@@ -18,12 +21,34 @@ export function closePipe({ read, write }: Pipe): void {
 }
 
 /**
+ * A pipe's reading end as a stream. A chunk is good only during its `data` event, since all pipes read into one buffer:
+ * with a new one for each read, a flood piles up a hundred megabytes between two collections.
+ */
+export function streamFrom(fd: number): Socket {
+  const callback = (bytes: number): boolean => {
+    const chunk = sharedBuffer.subarray(0, bytes);
+    return socket.readableFlowing && socket.readableLength === 0
+      ? socket.emit('data', chunk)
+      : socket.push(Buffer.from(chunk));
+  };
+  const options = { fd, readable: true, writable: false, onread: { buffer: sharedBuffer, callback } };
+  const socket = new Socket(options as SocketConstructorOpts);
+  return socket;
+}
+
+/**
  * Real pipes for a command's output. What Node calls a pipe is a socket, and Linux cannot open a socket by name, so
  * `echo failed > /dev/stderr` would itself fail. Node has no pipe(2): these are FIFOs, opened and at once unlinked.
  */
 export class PipeStock {
   readonly #spare: Pipe[] = [];
+  readonly #folder: string;
   #refilling: Promise<void> | undefined;
+
+  /** The folder must be closed to sandboxed commands, which could else open a pipe before it is unlinked. */
+  constructor(folder: string) {
+    this.#folder = folder;
+  }
 
   async takeTwo(): Promise<[Pipe, Pipe]> {
     while (this.#spare.length < 2) {
@@ -40,10 +65,10 @@ export class PipeStock {
   }
 
   async #refill(): Promise<void> {
-    const folder = await mkdtemp(join(tmpdir(), 'wakeful-pipes-'));
+    const folder = await mkdtemp(join(this.#folder, 'pipes-'));
     try {
       const paths = Array.from({ length: PIPES_PER_REFILL }, (_, index) => join(folder, String(index)));
-      await promisify(execFile)('mkfifo', paths, { env: { PATH: `/usr/bin:/bin:${process.env.PATH}` } });
+      await promisify(execFile)('mkfifo', paths, { env: { PATH: systemPath() } });
       for (const path of paths) this.#spare.push(open(path));
     } finally {
       await rm(folder, { recursive: true });

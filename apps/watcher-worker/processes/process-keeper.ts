@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import type { Home } from '../../../libs/shared/home/home.ts';
 import type { Logger } from '../../../libs/shared/logging/logger.ts';
 import { Guard } from './guard.ts';
 import { Ledger } from './ledger.ts';
@@ -10,20 +12,21 @@ export class ProcessKeeper {
   readonly #ledger: Ledger;
   readonly #guard: Guard;
   readonly #log: Logger;
-  readonly #pipes = new PipeStock();
+  readonly #pipes: PipeStock;
 
-  private constructor(ledger: Ledger, guard: Guard, log: Logger) {
+  private constructor(ledger: Ledger, guard: Guard, pipes: PipeStock, log: Logger) {
+    this.#pipes = pipes;
     this.#log = log;
     this.#ledger = ledger;
     this.#guard = guard;
   }
 
   /** Needs no Redis, so that leftovers are ended even where the service then fails to start. */
-  static async open(ledgerFolder: string, log: Logger): Promise<ProcessKeeper> {
-    const ledger = await Ledger.open(ledgerFolder);
+  static async open(home: Home, machine: string, log: Logger): Promise<ProcessKeeper> {
+    const ledger = await Ledger.open(join(home.ledgers, machine));
     try {
       await recover(ledger, log);
-      return new ProcessKeeper(ledger, await Guard.start(log), log);
+      return new ProcessKeeper(ledger, await Guard.start(log), new PipeStock(home.folder), log);
     } catch (error) {
       ledger.close();
       throw error;

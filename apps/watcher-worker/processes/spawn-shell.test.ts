@@ -1,3 +1,4 @@
+import { tmpdir } from 'node:os';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
@@ -5,7 +6,7 @@ import { PipeStock } from './pipes.ts';
 import { spawnShell } from './spawn-shell.ts';
 
 function shellFor(command) {
-  const pipes = new PipeStock();
+  const pipes = new PipeStock(tmpdir());
   onTestFinished(() => pipes.close());
   return spawnShell({ command, cwd: '/', env: { PATH: process.env.PATH } }, pipes);
 }

@@ -1,11 +1,12 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync } from 'node:fs';
-import { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { identify, type ProcessIdentity } from '../../../libs/shared/processes/identity.ts';
 import type { Environment } from '../../../libs/shared/redaction/environment-secrets.ts';
-import { closePipe, type PipeStock } from './pipes.ts';
+import { type Confinement, spawnConfined } from '../sandbox/bubblewrap.ts';
+import { closePipe, type PipeStock, streamFrom } from './pipes.ts';
+import { openTerminal, type Terminal } from './terminal.ts';
 
 const BASH = '/bin/bash';
 
@@ -27,35 +28,43 @@ export interface Shell {
   begin(): void;
   /** Lets the shell exit without running the command. */
   abandon(): void;
+  /** For when its processes are gone. Resolves once all that they printed is on its way to `stdout`. */
+  flush(): Promise<void>;
 }
 
 export interface ShellOptions {
   command: string;
   cwd: string;
   env: Environment;
+  pty?: boolean;
+  sandbox?: Confinement;
 }
 
-export async function spawnShell({ command, cwd, env }: ShellOptions, stock: PipeStock): Promise<Shell> {
+export async function spawnShell(options: ShellOptions, stock: PipeStock): Promise<Shell> {
   // On macOS, /dev/stdout works on a socket, and the end of a FIFO goes unreported.
   const pipes = process.platform === 'linux' ? await stock.takeTwo() : undefined;
 
-  let child: ChildProcess;
+  let terminal: Terminal | undefined;
+  let spawned: Spawned;
   try {
-    child = spawn(BASH, ['--noprofile', '--norc', '-c', GATE, 'bash', command], {
-      cwd,
-      env,
-      detached: true,
-      stdio: ['pipe', pipes?.[0].write ?? 'pipe', pipes?.[1].write ?? 'pipe'],
-    });
-    await once(child, 'spawn');
+    terminal = options.pty ? await openTerminal(pipes?.[0].write) : undefined;
+    spawned = await spawnBash(options, [
+      'pipe',
+      terminal?.fd ?? pipes?.[0].write ?? 'pipe',
+      pipes?.[1].write ?? 'pipe',
+    ]);
   } catch (error) {
     pipes?.forEach(closePipe);
+    void terminal?.hangUp();
     throw error;
+  } finally {
+    if (terminal) closeSync(terminal.fd);
   }
 
+  const { child, untilReady } = spawned;
   const [stdout, stderr] = (pipes?.map(({ read, write }) => {
     closeSync(write);
-    return new Socket({ fd: read, readable: true, writable: false });
+    return streamFrom(read);
   }) ?? [child.stdout, child.stderr]) as [Readable, Readable];
 
   const exit = new Promise<Exit>((resolve) => {
@@ -64,16 +73,33 @@ export async function spawnShell({ command, cwd, env }: ShellOptions, stock: Pip
 
   // The write fails only if the shell has been killed, which its exit reports.
   const gate = child.stdin?.on('error', () => gate?.destroy());
+  const flush = async (): Promise<void> => terminal?.hangUp();
   const abandon = (): void => {
     for (const stream of [gate, stdout, stderr]) stream?.destroy();
+    void flush();
   };
 
   try {
+    await untilReady?.(stderr);
     const leader = identify(child.pid ?? 0);
     if (!leader) throw new Error('The shell exited before it could begin');
-    return { leader, stdout, stderr, exit, abandon, begin: () => gate?.write('\n', () => gate.destroy()) };
+    return { leader, stdout, stderr, exit, abandon, flush, begin: () => gate?.write('\n', () => gate.destroy()) };
   } catch (error) {
     abandon();
     throw error;
   }
+}
+
+interface Spawned {
+  child: ChildProcess;
+  untilReady?(stderr: Readable): Promise<void>;
+}
+
+async function spawnBash({ command, cwd, env, sandbox }: ShellOptions, stdio: (number | 'pipe')[]): Promise<Spawned> {
+  const bash = (script: string): string[] => ['--noprofile', '--norc', '-c', script, 'bash', command];
+  if (sandbox) return spawnConfined(sandbox, { cwd, env, stdio, program: (first) => [BASH, ...bash(first + GATE)] });
+
+  const child = spawn(BASH, bash(GATE), { cwd, env, detached: true, stdio });
+  await once(child, 'spawn');
+  return { child };
 }

@@ -1,24 +1,37 @@
-import { access, constants, stat } from 'node:fs/promises';
+import { access, constants, realpath, stat } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { errorCode } from '../../../libs/shared/errors/system-error.ts';
-import type { Problem } from '../../../libs/shared/store/records.ts';
+import { isReadable, type SandboxPlan } from '../sandbox/plan.ts';
+import { Refusal } from './refusal.ts';
 
-const SUBJECTS = { workdir: '"workdir"', workspace: 'The workspace, which is the default "workdir",' };
+interface Asked {
+  workspace?: string;
+  workdir?: string;
+}
 
-/** The messages leave the path out, since they are stored. */
-export async function workdirProblem(folder: string, from: keyof typeof SUBJECTS): Promise<Problem | undefined> {
-  const notFound = {
-    code: 'workdir_not_found',
-    message: `${SUBJECTS[from]} is not a folder on this machine. Name one that exists.`,
-  };
+/** The folder to run in. The refusals leave its path out, since they are stored. */
+export async function findWorkdir({ workspace, workdir }: Asked, sandbox?: SandboxPlan): Promise<string> {
+  const folder = resolve(workspace ?? '.', workdir ?? '.');
+  const subject = workdir === undefined ? 'The workspace, which is the default "workdir",' : '"workdir"';
 
-  try {
-    if (!(await stat(folder)).isDirectory()) return notFound;
-    await access(folder, constants.X_OK);
-    return undefined;
-  } catch (error) {
-    if (errorCode(error) !== 'EACCES' && errorCode(error) !== 'EPERM') return notFound;
+  const isFolder = await isOpenFolder(folder).catch((error: unknown) => {
+    if (errorCode(error) !== 'EACCES' && errorCode(error) !== 'EPERM') return false;
 
-    const message = `${SUBJECTS[from]} is closed to the watcher's user. Name another folder, or change its permissions.`;
-    return { code: 'workdir_denied', message };
+    const message = `${subject} is closed to the watcher's user. Name another folder, or change its permissions.`;
+    throw new Refusal('workdir_denied', message);
+  });
+  if (!isFolder) {
+    throw new Refusal('workdir_not_found', `${subject} is not a folder on this machine. Name one that exists.`);
   }
+  if (!sandbox) return folder;
+
+  const real = await realpath(folder);
+  if (isReadable(sandbox, real)) return real;
+  throw new Refusal('workdir_denied', `${subject} cannot be read in the sandbox. Name a folder in its readable roots.`);
+}
+
+async function isOpenFolder(path: string): Promise<boolean> {
+  if (!(await stat(path)).isDirectory()) return false;
+  await access(path, constants.X_OK);
+  return true;
 }

@@ -17,9 +17,13 @@ export function timedOut(runtimeMs: number): Ending {
 export function rateLimited(limit: WatchLimits['rateLimit']): Ending {
   const message =
     `The command was stopped for printing over ${limit.maxLinesPerWindow} lines or ${limit.maxBytesPerWindow} bytes ` +
-    `per ${limit.windowMs} ms, ${limit.sustainedWindows} times in a row. Filter its output before you watch it again.`;
+    `per ${limit.windowMs} ms, ${limit.sustainedWindows} times in a row. Watch it again with "match" or "ignore".`;
   return { state: 'rate_limited', error: { code: 'monitor_rate_limited', message } };
 }
+
+export const MATCHED: Ending = { state: 'matched' };
+
+export const SOURCE_ENDED: Ending = { state: 'source_ended' };
 
 export const INTERRUPTED: Ending = {
   state: 'interrupted',

@@ -1,9 +1,7 @@
-import { resolve } from 'node:path';
-import { providerKeyNames } from '../../../libs/shared/config/providers.ts';
 import { places, type StartOrder } from '../../../libs/shared/crypto/places.ts';
 import { errorCode, errorMessage } from '../../../libs/shared/errors/system-error.ts';
 import { FORMAT } from '../../../libs/shared/format.ts';
-import { secretsToHide } from '../../../libs/shared/redaction/secrets-to-hide.ts';
+import type { Home } from '../../../libs/shared/home/home.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
 import type { Holding } from '../../../libs/shared/store/machines.ts';
 import type { Problem } from '../../../libs/shared/store/records.ts';
@@ -11,11 +9,10 @@ import { logStoreError, persistently } from '../../../libs/shared/store/retry.ts
 import type { WatchSignal } from '../../../libs/shared/store/signals.ts';
 import { claimStart, failStart, type StartJob } from '../../../libs/shared/store/starts.ts';
 import { reportAccounts } from '../../../libs/shared/store/watches.ts';
-import { commandEnvironment, without } from '../processes/environment.ts';
 import type { ProcessKeeper } from '../processes/process-keeper.ts';
-import type { Shell } from '../processes/spawn-shell.ts';
-import { workdirProblem } from '../processes/workdir.ts';
+import { Refusal } from '../processes/refusal.ts';
 import { CANCELLED, INTERRUPTED } from './endings.ts';
+import { type Launch, launch } from './launch.ts';
 import { RunningWatch } from './running-watch.ts';
 
 // Longer than any start may wait for its claim.
@@ -34,6 +31,7 @@ const CLAIM_IN_DOUBT: Problem = {
 export interface MachineOptions {
   backend: Backend;
   keeper: ProcessKeeper;
+  home: Home;
   run: string;
   givingUp: AbortSignal;
 }
@@ -70,7 +68,7 @@ export class MachineWatches {
 
     const prepared = this.#prepare(id, order);
     const life = prepared
-      .then((shell) => shell && this.#run(id, order, watch, shell))
+      .then((launched) => launched && this.#run(id, watch, launched))
       .finally(() => {
         this.#held.delete(id);
         this.#lives.delete(life);
@@ -116,8 +114,8 @@ export class MachineWatches {
     }
   }
 
-  async #prepare(id: string, order: StartOrder): Promise<Shell | undefined> {
-    const { backend, keeper, run } = this.#options;
+  async #prepare(id: string, order: StartOrder): Promise<Launch | undefined> {
+    const { backend, run } = this.#options;
 
     // In doubt, do not run it: a claim whose answer was lost is given back.
     const claimed = await claimStart(backend.store, { id, run, startBy: order.startBy }).catch(() => undefined);
@@ -125,27 +123,22 @@ export class MachineWatches {
     if (!claimed) return undefined;
 
     try {
-      const cwd = resolve(order.workspace ?? '.', order.workdir ?? '.');
-      const problem = await workdirProblem(cwd, order.workdir === undefined ? 'workspace' : 'workdir');
-      if (problem) return this.#refuse(id, problem);
-
-      const secrets = { values: backend.ownSecrets, redisUrl: process.env.REDIS_URL || undefined };
-      const env = commandEnvironment(order.env ?? without(process.env, providerKeyNames(backend.config)), id, secrets);
-      return await keeper.prepare(id, { command: order.command, cwd, env });
+      return await launch(this.#options, id, order);
     } catch (error) {
+      if (error instanceof Refusal) return this.#refuse(id, error.problem);
+
       backend.log.error({ err: error, monitorId: id }, 'Could not start a command');
       return this.#refuse(id, spawnFailure(error));
     }
   }
 
-  #run(id: string, order: StartOrder, watch: RunningWatch, shell: Shell): Promise<void> {
+  #run(id: string, watch: RunningWatch, launched: Launch): Promise<void> {
     const { backend, keeper } = this.#options;
-    const secrets = secretsToHide(backend, order.env);
 
     backend.log.info({ monitorId: id }, 'Watch started');
-    return watch.run(shell, secrets, ({ gone }, { state, exitCode, signal }) => {
+    return watch.run(launched, ({ gone }, { state, exitCode, signal }) => {
       backend.log.info({ monitorId: id, state, exitCode, signal }, 'Watch ended');
-      if (gone) keeper.forget(id, shell);
+      if (gone) keeper.forget(id, launched.shell);
       else backend.log.error({ monitorId: id }, 'A process would not end, even on SIGKILL; it stays in the ledger');
     });
   }
@@ -160,7 +153,7 @@ export class MachineWatches {
 
 function spawnFailure(error: unknown): Problem {
   const code = errorCode(error);
-  // A path of the service's own, such as its temporary folder or its ledger.
+  // A path of the service's own, such as its ledger.
   const { path = 'the machine' } = error as NodeJS.ErrnoException;
   const remedy =
     code === 'E2BIG'

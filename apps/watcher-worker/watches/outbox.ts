@@ -1,4 +1,4 @@
-import { places } from '../../../libs/shared/crypto/places.ts';
+import { type BatchText, places } from '../../../libs/shared/crypto/places.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
 import type { Ending, WatcherAccounts } from '../../../libs/shared/store/records.ts';
 import { persistently } from '../../../libs/shared/store/retry.ts';
@@ -15,6 +15,9 @@ export interface OutboxOptions {
   /** The watch can no longer be written to, so its command must not go on. */
   onRefused(): void;
 }
+
+/** What a wake carries besides its lines. */
+type Extras = Omit<BatchText, 'events'> & { ending?: Ending };
 
 /** Makes one watch's writes in order, each until Redis has it. It holds at most a batch and the ending. */
 export class Outbox {
@@ -36,15 +39,12 @@ export class Outbox {
     void this.#write(() => confirmStart(backend.store, { id, run }).then(() => true));
   }
 
-  push(batch: Batch, accounts: WatcherAccounts, last?: { ending: Ending; stderrTail: string }): Promise<void> {
+  push(batch: Batch, accounts: WatcherAccounts, { ending, ...text }: Extras): Promise<void> {
     const { backend, id, run } = this.#options;
-    const sealed = backend.textSeal.close(places.batch(id, batch.number), {
-      events: batch.events,
-      stderrTail: last?.stderrTail,
-    });
+    const sealed = backend.textSeal.close(places.batch(id, batch.number), { ...text, events: batch.events });
 
     const push = { ...this.report(accounts), run, batch: batch.number, lines: batch.events.length, sealed };
-    return this.#write(() => pushBatch(backend.store, { ...push, ending: last?.ending }));
+    return this.#write(() => pushBatch(backend.store, { ...push, ending }));
   }
 
   report(accounts: WatcherAccounts): Report {

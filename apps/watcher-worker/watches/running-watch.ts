@@ -1,17 +1,16 @@
 import type { WatchLimits } from '../../../libs/shared/config/config-schema.ts';
-import { Redactor } from '../../../libs/shared/redaction/redactor.ts';
 import type { Ending, Policy } from '../../../libs/shared/store/records.ts';
 import type { Settlement } from '../../../libs/shared/store/signals.ts';
 import type { Report } from '../../../libs/shared/store/watches.ts';
 import { Batcher } from '../batching/batcher.ts';
-import { readPaced } from '../output/paced-reader.ts';
-import { RateLimit } from '../output/rate-limit.ts';
-import { readEvents } from '../output/read-events.ts';
-import { StderrTail } from '../output/stderr-tail.ts';
-import type { Shell } from '../processes/spawn-shell.ts';
+import { Silence, type SilenceRules } from '../notices/silence.ts';
+import { wordNotices } from '../notices/word-notices.ts';
+import { type Output, readOutput } from '../output/read-output.ts';
 import { type Fate, supervise } from '../processes/supervise.ts';
-import { exited, INTERRUPTED, rateLimited, timedOut } from './endings.ts';
+import { exited, INTERRUPTED, MATCHED, rateLimited, SOURCE_ENDED, timedOut } from './endings.ts';
+import type { Launch } from './launch.ts';
 import { Outbox, type OutboxOptions } from './outbox.ts';
+import { untilSourceEnds } from './source.ts';
 
 export interface WatchOptions extends Omit<OutboxOptions, 'onRefused'> {
   policy: Policy;
@@ -22,7 +21,7 @@ export interface WatchOptions extends Omit<OutboxOptions, 'onRefused'> {
 /** One watch on its machine: carries a shell's output through the batcher to the outbox, until it ends. */
 export class RunningWatch {
   readonly #limits: WatchLimits;
-  readonly #runtimeMs: number;
+  readonly #policy: Policy;
   readonly #expiresAt: number;
   readonly #onChange: () => void;
   readonly #batcher: Batcher;
@@ -30,13 +29,15 @@ export class RunningWatch {
 
   /** Its reason is the ending. */
   readonly #stop = new AbortController();
+  /** Set while the command runs. */
+  #live: { silence: Silence; output: Output } | undefined;
   #timer: NodeJS.Timeout | undefined;
   #timerAt = Number.POSITIVE_INFINITY;
 
   constructor(options: WatchOptions) {
     this.#limits = options.backend.config.monitors;
-    this.#runtimeMs = options.policy.runtimeMs;
-    this.#expiresAt = Date.now() + this.#runtimeMs;
+    this.#policy = options.policy;
+    this.#expiresAt = Date.now() + this.#policy.runtimeMs;
     this.#onChange = options.onChange;
     this.#batcher = new Batcher({ ...this.#limits, ...options.policy });
     this.#outbox = new Outbox({ ...options, onRefused: () => this.stop(INTERRUPTED) });
@@ -59,7 +60,7 @@ export class RunningWatch {
 
   /** Timers stand still while a computer sleeps, and the deadline does not. */
   checkDeadline(): void {
-    if (Date.now() > this.#expiresAt) this.stop(timedOut(this.#runtimeMs));
+    if (Date.now() > this.#expiresAt) this.stop(timedOut(this.#policy.runtimeMs));
   }
 
   settle(settlement: Settlement): void {
@@ -68,79 +69,100 @@ export class RunningWatch {
   }
 
   /** Resolves once the processes have ended and the terminal batch is pushed. */
-  async run(shell: Shell, knownSecrets: string[], onEnded: (fate: Fate, ending: Ending) => void): Promise<void> {
-    const output = this.#read(shell, knownSecrets);
-    const deadline = setTimeout(() => this.stop(timedOut(this.#runtimeMs)), this.#expiresAt - Date.now());
-    if (!this.#stop.signal.aborted) shell.begin();
-    this.#outbox.confirmStart();
+  async run(launch: Launch, onEnded: (fate: Fate, ending: Ending) => void): Promise<void> {
+    const { shell, source } = launch;
+    const { signal: stopping } = this.#stop;
+    const silence = new Silence(this.#silenceRules, performance.now());
+    const output = this.#read(launch, silence);
+    this.#live = { silence, output };
 
-    const fate = await supervise(shell, this.#stop.signal);
+    const deadline = setTimeout(() => this.stop(timedOut(this.#policy.runtimeMs)), this.#expiresAt - Date.now());
+    if (!stopping.aborted) shell.begin();
+    this.#outbox.confirmStart();
+    this.#setTimer();
+    if (source) {
+      void untilSourceEnds(source, () => silence.lastOutputAt, stopping).then((has) => has && this.stop(SOURCE_ENDED));
+    }
+
+    const fate = await supervise(shell, stopping);
     clearTimeout(deadline);
-    const cause: Ending = fate.stopped ? this.#stop.signal.reason : exited(fate);
+    this.#live = undefined;
+    await shell.flush();
+    const stderrTail = await output.finish();
+
+    // The line that matches may be read only after its command has exited.
+    const cause: Ending = fate.stopped || stopping.reason === MATCHED ? stopping.reason : exited(fate);
     const ending = { ...cause, exitCode: fate.exitCode, signal: fate.signal };
+    this.stop(ending);
     onEnded(fate, ending);
 
-    const stderrTail = await output.finish();
     clearTimeout(this.#timer);
     await this.#outbox.push(this.#batcher.finish(), this.#batcher.accounts, { ending, stderrTail });
   }
 
-  #read(shell: Shell, knownSecrets: string[]): { finish(): Promise<string> } {
-    const { maxLineBytes, maxBatchBytes, rateLimit } = this.#limits;
-    const rate = new RateLimit(rateLimit, performance.now());
-    const stderr = new StderrTail();
-
-    let readAt = 0;
-    let lines = 0;
-    // A line must fit in a batch, or it would push itself out.
-    const stdout = readEvents(Math.min(maxLineBytes, maxBatchBytes), new Redactor(knownSecrets), (event) => {
-      this.#batcher.add(event, readAt);
-      lines++;
-    });
-
-    const readers = [
-      readPaced(shell.stdout, (chunk) => {
-        readAt = performance.now();
-        lines = 0;
-        stdout.write(chunk);
-        if (rate.count(readAt, lines, chunk.length)) this.stop(rateLimited(rateLimit));
-        if (lines > 0) this.#advance();
-      }),
-      readPaced(shell.stderr, (chunk) => {
-        stderr.write(chunk);
-        if (rate.count(performance.now(), 0, chunk.length)) this.stop(rateLimited(rateLimit));
-      }),
-    ];
-
-    return {
-      async finish() {
-        await Promise.all(readers.map((reader) => reader.drain()));
-        stdout.end();
-        return stderr.read(new Redactor(knownSecrets));
-      },
-    };
+  get #silenceRules(): SilenceRules {
+    const { idleAfterMs, wakeOn, stderr } = this.#policy;
+    const { stderrNoticeMs } = this.#limits;
+    const tellsOfStderr = stderrNoticeMs > 0 && wakeOn === 'batch' && stderr === 'tail';
+    return { idleAfterMs, stderrNoticeMs: tellsOfStderr ? stderrNoticeMs : undefined };
   }
 
-  /** Pushes a batch if one is due, and sets the one timer for the next. An idle watch has none. */
+  /** A watch that is ending has nothing to give notice of. */
+  get #noticeAt(): number {
+    return this.#live && !this.#stop.signal.aborted ? this.#live.silence.dueAt : Number.POSITIVE_INFINITY;
+  }
+
+  #read({ shell, filter, knownSecrets }: Launch, silence: Silence): Output {
+    const rules = { limits: this.#limits, filter, knownSecrets, stderrMakesEvents: this.#policy.stderr === 'events' };
+
+    return readOutput(shell, rules, {
+      onLine: (line, verdict, readAt) => {
+        if (verdict === 'skip') this.#batcher.countFiltered();
+        else this.#batcher.add(line, readAt);
+        if (verdict !== 'last') return;
+
+        this.#batcher.saveForEnding();
+        this.stop(MATCHED);
+      },
+      onBytes: (stream, readAt, lines) => {
+        silence.hear(stream, readAt);
+        if (lines > 0) this.#advance();
+        else this.#setTimer();
+      },
+      onFlood: () => this.stop(rateLimited(this.#limits.rateLimit)),
+    });
+  }
+
+  /** Pushes a batch if one is due. */
   #advance(): void {
     const now = performance.now();
-    const batch = this.#batcher.next(now);
-    if (batch) void this.#outbox.push(batch, this.#batcher.accounts);
-    else this.#onChange();
+    const hasNotice = now >= this.#noticeAt;
+    const batch = this.#batcher.next(now, hasNotice);
 
-    const { dueAt } = this.#batcher;
-    if (dueAt === this.#timerAt) return;
+    if (batch) {
+      const hushes = (hasNotice && this.#live?.silence.take(now)) || [];
+      const notices = wordNotices(batch, hushes, () => this.#live?.output.stderrSoFar() ?? '');
+      void this.#outbox.push(batch, this.#batcher.accounts, notices);
+    } else {
+      this.#onChange();
+    }
+    this.#setTimer();
+  }
+
+  /** There is one timer, or none while nothing is due. Output puts a notice off, and then the timer is left to fire. */
+  #setTimer(): void {
+    const dueAt = Math.min(this.#batcher.dueAt, Math.max(this.#noticeAt, this.#batcher.freeAt));
+    if (dueAt >= this.#timerAt) return;
 
     clearTimeout(this.#timer);
     this.#timerAt = dueAt;
-    if (dueAt === Number.POSITIVE_INFINITY) return;
-
     this.#timer = setTimeout(
       () => {
         this.#timerAt = Number.POSITIVE_INFINITY;
         this.#advance();
       },
-      Math.ceil(dueAt - now),
+      // Node fires a timer of over 24 days at once.
+      Math.min(Math.max(0, Math.ceil(dueAt - performance.now())), this.#policy.runtimeMs),
     );
   }
 }

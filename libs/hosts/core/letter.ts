@@ -1,4 +1,4 @@
-import type { Delivery, TerminationResult, Watch } from '../../client/index.ts';
+import { type Delivery, describeEnding, type TerminationResult, type Watch } from '../../client/index.ts';
 
 export const ROOT = 'root';
 
@@ -32,9 +32,7 @@ export function letterOf(delivery: Delivery): Letter {
 
 /** With no projection, the service has forgotten the watch, as when the conversation's lease ran out. */
 export function lostEnding({ monitorId, agentId, description, chainDepth }: Awaited, watch?: Watch): Letter {
-  const how = watch
-    ? `${watch.state}. ${watch.error?.message ?? 'The command exited with code 0.'}`
-    : 'the service no longer knows of it.';
+  const how = watch ? `${watch.state}. ${describeEnding(watch)}` : 'the service no longer knows of it.';
   const text =
     `[Automatic message: no person wrote this] Watch ${monitorId} ${JSON.stringify(description)} has ended: ${how}\n` +
     'Gap: its last message was lost, so look at the source again.';

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
-import { type StartReceipt, type StartRequest, type StopReceipt, WakefulError } from '../../client/index.ts';
+import { stripVTControlCharacters } from 'node:util';
+import { type StartReceipt, type StartRequest, type StopReceipt, type Wake, WakefulError } from '../../client/index.ts';
 import { digest } from './bound-event.ts';
 import { type Connection, isLostLink, type Link } from './link.ts';
 
@@ -59,10 +60,21 @@ export function startWatch(link: Link, call: ToolCall, origin: StartRequest['ori
 }
 
 export function stopWatch(link: Link, call: ToolCall): Promise<StopReceipt> {
-  const { monitor_id: id } = argumentsOf(call);
+  const { monitor_id: id, quiet = false } = argumentsOf(call);
   if (typeof id !== 'string' || !/^[\w-]+$/.test(id)) throw new Error('Give monitor_id as Monitor returned it.');
+  if (typeof quiet !== 'boolean') throw new Error('Give quiet as true or false.');
 
-  return twice(link, ({ client }) => client.stopWatch(id));
+  return twice(link, ({ client }) => client.stopWatch(id, { quiet }));
+}
+
+/** Puts an earlier wake's news into the result of a quiet stop. */
+export function withWake(receipt: StopReceipt, wake: Wake): StopReceipt {
+  return {
+    ...receipt,
+    last_lines: [...wake.events.map(stripVTControlCharacters), ...(receipt.last_lines ?? [])],
+    dropped_lines: wake.droppedSinceLastWake + (receipt.dropped_lines ?? 0),
+    stderr_tail: receipt.stderr_tail ?? (stripVTControlCharacters(wake.stderrTail ?? '') || undefined),
+  };
 }
 
 function argumentsOf({ name, input }: ToolCall): Record<string, unknown> {

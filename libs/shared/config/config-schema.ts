@@ -23,7 +23,7 @@ const origin = z.string().refine(
 
 const rateLimit = z.strictObject({
   windowMs: whole(1_000, 1, MINUTE_MS, 'The length of one window.'),
-  maxLinesPerWindow: whole(200, 1, 1_000_000, 'A window with more stdout lines is over the limit.'),
+  maxLinesPerWindow: whole(200, 1, 1_000_000, 'A window with more lines, less the filtered, is over the limit.'),
   maxBytesPerWindow: whole(16 * MIB, 1, 1_024 * MIB, 'A window with more raw bytes, on both streams, is over it too.'),
   sustainedWindows: whole(5, 1, 60, 'This many windows in a row over the limit end the watch.'),
 });
@@ -40,6 +40,7 @@ const monitors = z.strictObject({
   maxBatchBytes: whole(64 * KIB, 16, 4 * MIB, 'Past this many bytes in a wake, the oldest lines are dropped.'),
   maxLineBytes: whole(4 * KIB, 16, 64 * KIB, 'A longer line is cut.'),
   maxChainDepth: whole(4, 1, 64, 'A turn at this chain depth may not start a watch.'),
+  stderrNoticeMs: whole(10_000, 0, DAY_MS, 'Stderr with no stdout for this long gets one notice. 0 turns it off.'),
   rateLimit: rateLimit.prefault({}),
 });
 
@@ -81,7 +82,7 @@ export const configSchema = z
         endedMs: whole(DAY_MS, 1_000, 365 * DAY_MS, 'How long ended watches, conversations and machines are kept.'),
       })
       .prefault({}),
-    sandbox: sandboxSchema.optional().describe('No engine is built in, so setting this refuses every start.'),
+    sandbox: sandboxSchema.optional().describe('Runs every command in bubblewrap. Default: no sandbox.'),
   })
   .meta({ title: 'Wakeful configuration' });
 

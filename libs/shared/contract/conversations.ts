@@ -10,10 +10,10 @@ const paths = z.array(absolutePath).max(100);
 export const conversationId = text(200);
 
 export const sandboxSchema = z.strictObject({
-  readableRoots: paths.optional(),
-  writableRoots: paths.optional(),
-  denyWrite: paths.optional(),
-  network: z.enum(['none', 'all']).optional(),
+  readableRoots: paths.optional().describe("What may be read, besides the system's folders. Default: everything."),
+  writableRoots: paths.optional().describe('What may be read and written. Default: nothing.'),
+  denyWrite: paths.optional().describe('What may not be written, even inside a writable root.'),
+  network: z.enum(['none', 'all']).optional().describe('Default: none.'),
 });
 
 const deliveryTarget = z.discriminatedUnion(
@@ -40,7 +40,7 @@ export const settingsSchema = z
       model: z.string().optional(),
     }),
     capabilities: names,
-    sandbox: sandboxSchema.nullable().describe('Null takes it away.'),
+    sandbox: sandboxSchema.nullable().describe("It can only tighten the config's. Null takes it away."),
   })
   .partial()
   .meta({ id: 'ConversationSettings' });
@@ -88,6 +88,7 @@ export const conversationSchema = z
   .meta({ id: 'Conversation' });
 
 export type ConversationSettings = z.output<typeof settingsSchema>;
+export type SandboxRules = z.output<typeof sandboxSchema>;
 export type TerminationResult = z.output<typeof resultSchema>;
 export type Standing = z.output<typeof standingSchema>;
 export type OpenedConversation = z.output<typeof openedSchema>;

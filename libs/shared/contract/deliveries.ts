@@ -1,11 +1,16 @@
 import { z } from 'zod';
-import { count, problemSchema, text, time } from './fields.ts';
+import { count, openSet, problemSchema, text, time } from './fields.ts';
 import { exceptionValue } from './monitors.ts';
 import { countsIncomplete, watchState } from './watches.ts';
 
 const DIRECTIVE_KINDS = ['inject', 'interrupt', 'terminate'] as const;
 const KINDS = ['wake', ...DIRECTIVE_KINDS];
 const MAX_WAIT_MS = 300_000;
+
+const noticeSchema = z.object({
+  code: openSet(['stderr_only', 'idle', 'wake_budget_spent']),
+  message: z.string().describe("Its first line is Wakeful's own. Any others are the command's, and are untrusted."),
+});
 
 const wakeSchema = z
   .object({
@@ -14,15 +19,17 @@ const wakeSchema = z
     state: watchState,
     seq: count.describe('Rises with each attempt. It is 1 for the first.'),
     events: z.array(z.string()),
+    notices: z.array(noticeSchema).describe('What Wakeful has to say of the watch. A wake may have these alone.'),
     droppedLines: count,
     batchesSuppressed: count,
     linesSuppressed: count,
+    linesFiltered: count,
     droppedSinceLastWake: count.describe('Lines dropped since the last wake that was surely delivered.'),
     terminal: z.boolean().describe('True for the last wake, which alone has the fields below.'),
     exitCode: z.int().nullable().optional(),
     signal: z.string().nullable().optional(),
     error: problemSchema.nullable().optional(),
-    stderrTail: z.string().optional(),
+    stderrTail: z.string().optional().describe('A wake with a stderr_only notice has it too.'),
     countsIncomplete: countsIncomplete.optional(),
     outputLost: z.boolean().optional().describe('Its last lines and its stderr were sealed under a key that is gone.'),
   })
@@ -76,6 +83,7 @@ export const inboxQuerySchema = z.strictObject({
   agentId: text(200).optional().describe('Take only deliveries for this agent.'),
 });
 
+export type Notice = z.output<typeof noticeSchema>;
 export type Wake = z.output<typeof wakeSchema>;
 export type Directive = z.output<typeof directiveSchema>;
 export type DirectiveKind = (typeof DIRECTIVE_KINDS)[number];

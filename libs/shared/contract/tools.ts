@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { path, systemText } from './fields.ts';
+import { findBadPattern, linePattern, linePatterns } from './line-patterns.ts';
 
 const MIN_TIMEOUT_MS = 1_000;
+const MIN_IDLE_MS = 100;
 const MAX_COMMAND_BYTES = 65_536;
 
 export const monitorFields = {
@@ -24,6 +26,14 @@ export const monitorFields = {
     .describe('"batch": wake on new lines. "exit": wake once, at the end, with the last lines.'),
   dedupe: z.enum(['none', 'batch']).default('none').describe('"batch": skip a batch equal to the one before it.'),
   min_wake_interval_ms: z.int().min(0).default(0).describe('Least time between wakes. Lines gather meanwhile.'),
+  match: linePatterns.optional().describe('RE2 patterns. Keep only lines that match one. (?i) ignores case.'),
+  ignore: linePatterns.optional().describe('RE2 patterns. Skip lines that match one.'),
+  until: linePattern.optional().describe('RE2 pattern. Kill it at the first matching line. Cover failure too.'),
+  max_wakes: z.int().min(1).optional().describe('After this many wakes, wake only at the end.'),
+  stderr: z.enum(['tail', 'events']).default('tail').describe('"events": treat stderr lines like stdout.'),
+  idle_after_ms: z.int().min(MIN_IDLE_MS).optional().describe('Tell me when it prints nothing for this long.'),
+  while_pid: z.int().min(1).optional().describe("End when this process does, such as a log's writer."),
+  pty: z.boolean().default(false).describe('Print to a terminal, for a program that buffers.'),
 };
 
 const monitorArguments = z.strictObject(monitorFields);
@@ -38,6 +48,8 @@ export function checkMonitorArguments(args: z.output<typeof monitorArguments>, c
   if (!args.persistent && args.timeout_ms < MIN_TIMEOUT_MS) {
     refuse('timeout_ms', `must be at least ${MIN_TIMEOUT_MS}, and is ${args.timeout_ms}`);
   }
+  const badPattern = findBadPattern(args);
+  if (badPattern) context.addIssue({ code: 'custom', ...badPattern });
   if (args.wake_on !== 'exit') return;
 
   const needless = 'has no effect when wake_on is "exit": leave it out';
@@ -64,15 +76,21 @@ export const WATCH_TOOLS: Tool[] = [
       'Run a command in the background and be woken by its output. Use it instead of polling or sleeping whenever ' +
       'you wait on something: a build, a log, a deploy. It returns at once; then end your turn or do other work. ' +
       'New stdout lines reach you in batches, and one last message reports the end, with the tail of stderr. ' +
-      'Each wake costs a turn, so print only lines that you would act on, failures included, and flush them ' +
-      '(grep --line-buffered). A flood ends the watch. For a quick command, use the shell. ' +
+      'Each wake costs a turn, so keep only lines that you would act on, failures included: use match and ignore, ' +
+      'since grep buffers. To wait for one line, use until with wake_on "exit". ' +
+      'A flood ends the watch. For a quick command, use the shell. ' +
       'Do not recreate a watch that was cancelled unless the user asks.',
     inputSchema: inputSchema(monitorArguments),
   },
   {
     name: 'MonitorStop',
     description: 'Stop a watch that Monitor started, once you no longer need it. It is safe on one that has ended.',
-    inputSchema: inputSchema(z.strictObject({ monitor_id: z.string().describe('The id that Monitor returned.') })),
+    inputSchema: inputSchema(
+      z.strictObject({
+        monitor_id: z.string().describe('The id that Monitor returned.'),
+        quiet: z.boolean().default(false).describe('Return its last lines now, and send no wake.'),
+      }),
+    ),
   },
 ];
 
@@ -82,6 +100,8 @@ export function inputSchema(schema: z.ZodType): Record<string, unknown> {
     io: 'input',
     override({ jsonSchema }) {
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      if (jsonSchema.default === false) delete jsonSchema.default;
+      if (jsonSchema.minLength === 1) delete jsonSchema.minLength;
       delete jsonSchema.pattern;
     },
   });

@@ -9,6 +9,8 @@ export const watchState = openSet([
   'starting',
   'running',
   'exited',
+  'matched',
+  'source_ended',
   'timed_out',
   'cancelled',
   'rate_limited',
@@ -56,6 +58,13 @@ export const stopReceiptSchema = z
     monitor_id: z.string(),
     state: watchState,
     stopped: z.boolean().describe('False when it had already ended.'),
+    last_lines: z
+      .array(z.string())
+      .optional()
+      .describe("The lines that no wake has carried. Only a conversation's quiet stop has this and the fields below."),
+    dropped_lines: count.optional().describe('Lines that were dropped, and that no wake has told of.'),
+    stderr_tail: z.string().optional(),
+    exit_code: z.int().optional().describe('Where the command had exited.'),
   })
   .meta({ id: 'StopReceipt' });
 
@@ -79,6 +88,8 @@ export const watchSchema = z
     wakeOn: monitorFields.wake_on.unwrap(),
     dedupe: monitorFields.dedupe.unwrap(),
     minWakeIntervalMs: count,
+    maxWakes: count.nullable(),
+    idleAfterMs: count.nullable(),
     exitCode: z.int().nullable(),
     signal: z.string().nullable(),
     error: problemSchema.nullable(),

@@ -1,5 +1,6 @@
-import type { TerminationResult } from '../contract/conversations.ts';
-import type { Directive } from '../contract/deliveries.ts';
+import type { SandboxRules, TerminationResult } from '../contract/conversations.ts';
+import type { Directive, Notice } from '../contract/deliveries.ts';
+import type { LinePatterns } from '../contract/line-patterns.ts';
 import type { Entry } from '../contract/tree.ts';
 import type { Memory } from '../monitors/memory.ts';
 import type { GlobalMonitor, Sources, Spec } from '../monitors/resolve.ts';
@@ -16,6 +17,11 @@ export interface StartOrder {
   workdir?: string;
   workspace?: string;
   env?: Record<string, string>;
+  pty: boolean;
+  whilePid?: number;
+  patterns: LinePatterns;
+  /** The rules of the API's config and of the conversation. The watcher adds those of its own config. */
+  sandbox: { service?: SandboxRules; conversation?: SandboxRules };
   policy: Policy;
   /** On Redis's clock. Being sealed, it holds against a record that was restored or forged. */
   startBy: number;
@@ -24,6 +30,7 @@ export interface StartOrder {
 /** The part of a wake that comes from the command. */
 export interface BatchText {
   events: string[];
+  notices?: Notice[];
   stderrTail?: string;
 }
 

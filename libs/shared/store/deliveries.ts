@@ -19,6 +19,7 @@ export interface WakeAttempt {
   droppedLines: number;
   droppedSinceLastWake: number;
   linesSuppressed: number;
+  linesFiltered: number;
   batchesSuppressed: number;
 }
 

@@ -13,6 +13,9 @@ export interface Policy {
   wakeOn: 'batch' | 'exit';
   dedupe: 'none' | 'batch';
   minWakeIntervalMs: number;
+  stderr: 'tail' | 'events';
+  maxWakes?: number;
+  idleAfterMs?: number;
 }
 
 /** What became of a watch's lines inside its watcher: observed = suppressed + filtered + dropped + held + pushed. */
@@ -37,7 +40,8 @@ export interface DeliveryAccounts {
   unknown: number;
 }
 
-export type EndState = 'exited' | 'timed_out' | 'cancelled' | 'rate_limited' | 'spawn_failed' | 'interrupted';
+export type EndState =
+  'exited' | 'matched' | 'source_ended' | 'timed_out' | 'cancelled' | 'rate_limited' | 'spawn_failed' | 'interrupted';
 
 export interface Ending {
   state: EndState;

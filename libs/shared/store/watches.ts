@@ -1,5 +1,5 @@
 import type { Ending, WatcherAccounts, WatchRecord } from './records.ts';
-import type { PageRequest, Slice, Store } from './store.ts';
+import type { LuaList, PageRequest, Slice, Store } from './store.ts';
 
 /** With `conversation`, a uid, the watches of any other conversation do not exist. */
 export interface Scope {
@@ -16,9 +16,19 @@ export function listWatches(store: Store, query: Scope & PageRequest): Promise<S
 
 export function stopWatch(
   store: Store,
-  stop: Scope & { id: string; quiet: boolean; message: string },
+  stop: Scope & { id: string; quiet: boolean; keepLines: boolean; message: string },
 ): Promise<{ watch: WatchRecord; stopped: boolean } | undefined> {
   return store.run('stop-watch', stop);
+}
+
+/** The batches that a quiet stop kept back. Each is given out once. */
+export function takeLastBatches(store: Store, id: string): Promise<LuaList<{ batch: number; sealed: string }>> {
+  return store.run('take-last-batches', { id });
+}
+
+/** Counts lines of those batches as delivered. Answers how many dropped lines the agent has not been told of. */
+export function countLastLines(store: Store, id: string, lines: number): Promise<number> {
+  return store.run('count-last-lines', { id, lines });
 }
 
 export interface Report {

@@ -50,13 +50,15 @@ function wakeOf(attempt: WakeAttempt, text: BatchText): Wake {
     state: terminal ? watch.state : 'running',
     seq: attempt.seq,
     events: text.events,
+    notices: text.notices ?? [],
     droppedLines: attempt.droppedLines,
     batchesSuppressed: attempt.batchesSuppressed,
     linesSuppressed: attempt.linesSuppressed,
+    linesFiltered: attempt.linesFiltered,
     droppedSinceLastWake: attempt.droppedSinceLastWake,
     terminal,
   };
-  if (!terminal) return wake;
+  if (!terminal) return { ...wake, stderrTail: text.stderrTail };
 
   return {
     ...wake,

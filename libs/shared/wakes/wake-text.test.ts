@@ -2,7 +2,14 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { wakeText } from './wake-text.ts';
 
-const WAKE = { monitorId: 'mon_1', description: 'build', state: 'running', events: ['ok'], droppedSinceLastWake: 0 };
+const WAKE = {
+  monitorId: 'mon_1',
+  description: 'build',
+  state: 'running',
+  events: ['ok'],
+  notices: [],
+  droppedSinceLastWake: 0,
+};
 
 test('tells the model four things, briefly', () => {
   const text = wakeText(WAKE);

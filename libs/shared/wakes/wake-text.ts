@@ -1,4 +1,5 @@
 import type { Wake } from '../contract/deliveries.ts';
+import { describeEnding } from '../contract/describe-ending.ts';
 import { NOTHING_TO_REPORT } from '../contract/nothing-to-report.ts';
 import { defuse, fence } from './fence.ts';
 
@@ -13,6 +14,8 @@ export function wakeText(wake: Wake): string {
 
   return [
     `[Automatic message: no person wrote this] ${watch} ${news(wake)}`,
+    // A notice's later lines are the command's own, and stand in the fence.
+    ...wake.notices.map(({ message }) => `Notice: ${message.split('\n', 1)[0]}`),
     ...gaps(wake),
     ...(wake.outputLost ? ['Gap: whatever it printed last, stderr included, was lost in a restart.'] : []),
     fence(output.join('\n')),
@@ -20,11 +23,14 @@ export function wakeText(wake: Wake): string {
   ].join('\n');
 }
 
-function news({ terminal, state, error }: Wake): string {
-  if (!terminal) return 'has new output.';
+function news(wake: Wake): string {
+  const { terminal, state, events, linesFiltered } = wake;
+  if (!terminal) return events.length > 0 ? 'has new output.' : 'is still running.';
 
+  // It tells a command that printed nothing from a pattern that matched nothing.
+  const filtered = linesFiltered > 0 ? ` Lines filtered out: ${linesFiltered}.` : '';
   const advice = state === 'cancelled' ? ' Do not recreate it unless asked.' : '';
-  return `has ended: ${state}. ${error?.message ?? 'The command exited with code 0.'}${advice}`;
+  return `has ended: ${state}. ${describeEnding(wake)}${filtered}${advice}`;
 }
 
 function gaps({ droppedSinceLastWake: dropped, countsIncomplete }: Wake): string[] {

@@ -1,5 +1,7 @@
 -- A watch's flight is the one batch of it that is being delivered: the active job of its queue.
 
+local LAST_BATCHES_KEPT_MS = 30000
+
 -- Nothing more will be delivered. Only the record stays, until retention ends.
 local function retire(watch)
   obliterate(watch.id)
@@ -28,14 +30,24 @@ local function advance(watch)
   end
 end
 
+local function keep_last_batch(watch, batch, sealed)
+  if not sealed then return end
+
+  call('RPUSH', key('last-batches', watch.id), cjson.encode({ batch = batch, sealed = sealed }))
+  call('PEXPIRE', key('last-batches', watch.id), LAST_BATCHES_KEPT_MS)
+end
+
 local function enqueue(watch, lines, sealed, terminal)
   watch.jobs = watch.jobs + 1
-  if not watch.muted then
+  if watch.keepsLastBatches then
+    keep_last_batch(watch, watch.batches, sealed)
+  elseif not watch.muted then
     local accounts = watch.watcher
     limit_to_one_active_job(watch.id)
     add_job(watch.id, terminal and 'ending' or 'batch', {
       batch = watch.batches, lines = lines, sealed = sealed, terminal = terminal,
       dropped = accounts.dropped, suppressed = accounts.suppressed, batchesSuppressed = accounts.batchesSuppressed,
+      filtered = accounts.filtered,
     })
   end
   advance(watch)
@@ -76,6 +88,18 @@ local function mute(watch, outcome)
   if watch.flight and not is_handed_over(watch.flight) then land(watch, watch.muted) else advance(watch) end
 end
 
+-- Before a mute: sets aside what no agent host has been handed, and what is pushed later, for the stop's own answer.
+local function keep_last_batches(watch)
+  local jobs = waiting_jobs(watch.id)
+  if watch.flight and not is_handed_over(watch.flight) then table.insert(jobs, 1, watch.flight.job) end
+
+  for _, job in ipairs(jobs) do
+    local batch = read_batch(watch, job)
+    if batch then keep_last_batch(watch, batch.batch, batch.sealed) end
+  end
+  watch.keepsLastBatches = true
+end
+
 local function describe_wake(watch)
   local flight = watch.flight
   local job = batch_in(watch, flight.job)
@@ -87,6 +111,6 @@ local function describe_wake(watch)
     receiptBy = flight.receiptBy,
     sealed = not flight.textLost and job.sealed or nil, textLost = flight.textLost,
     droppedLines = flight.droppedLines, droppedSinceLastWake = flight.droppedLines - watch.reportedDrops,
-    linesSuppressed = job.suppressed, batchesSuppressed = job.batchesSuppressed,
+    linesSuppressed = job.suppressed, batchesSuppressed = job.batchesSuppressed, linesFiltered = job.filtered,
   }
 end

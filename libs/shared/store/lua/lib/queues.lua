@@ -47,6 +47,13 @@ local function next_job(queue)
   return call('LINDEX', queue_prefix(queue) .. 'wait', -1) or nil
 end
 
+-- Oldest first.
+local function waiting_jobs(queue)
+  local newest_first, jobs = call('LRANGE', queue_prefix(queue) .. 'wait', 0, -1), {}
+  for index, job in ipairs(newest_first) do jobs[#newest_first + 1 - index] = job end
+  return jobs
+end
+
 local function complete_job(queue, job)
   local names = {
     'wait', 'active', 'prioritized', 'events', 'stalled', 'limiter', 'delayed', 'paused', 'meta', 'pc', 'completed',

@@ -40,7 +40,7 @@ local SHAPES = {
   machine = { name = 'string', ledger = 'string', seenAt = 'number', leaseMs = 'number', maxActive = 'number' },
   batch = {
     batch = 'number', lines = 'number', terminal = 'boolean', dropped = 'number', suppressed = 'number',
-    batchesSuppressed = 'number',
+    batchesSuppressed = 'number', filtered = 'number',
   },
   conversation = {
     uid = 'string', id = 'string', state = 'string', openedAt = 'number', leaseMs = 'number', revision = 'number',

@@ -1,0 +1,74 @@
+import type { StreamName } from '../output/read-output.ts';
+
+const NEVER = Number.POSITIVE_INFINITY;
+
+export interface SilenceRules {
+  idleAfterMs?: number;
+  stderrNoticeMs?: number;
+}
+
+/** A silence that the agent should hear of, and how long it has lasted. */
+export interface Hush {
+  code: 'idle' | 'stderr_only';
+  forMs: number;
+}
+
+/**
+ * Tells waiting from broken, by when each stream last spoke. It is handed the time and does no I/O.
+ * It is asked only as a wake goes out, so a silence that has been broken by then is never reported.
+ */
+export class Silence {
+  readonly #rules: SilenceRules;
+  #lastOutputAt: number;
+  #toldOfIdle = false;
+
+  #hasHadStdout = false;
+  /** The first stderr since the last stdout. */
+  #stderrSince = NEVER;
+  #toldOfStderr = false;
+
+  constructor(rules: SilenceRules, startedAt: number) {
+    this.#rules = rules;
+    this.#lastOutputAt = startedAt;
+  }
+
+  get lastOutputAt(): number {
+    return this.#lastOutputAt;
+  }
+
+  /** When there is something to tell, if no output comes first. */
+  get dueAt(): number {
+    return Math.min(this.#idleAt, this.#stderrOnlyAt);
+  }
+
+  hear(stream: StreamName, now: number): void {
+    this.#lastOutputAt = now;
+    this.#toldOfIdle = false;
+    this.#hasHadStdout ||= stream === 'stdout';
+    this.#stderrSince = stream === 'stdout' ? NEVER : Math.min(this.#stderrSince, now);
+  }
+
+  /** What is due, which is then taken as told. */
+  take(now: number): Hush[] {
+    const hushes: Hush[] = [];
+    if (now >= this.#stderrOnlyAt) {
+      hushes.push({ code: 'stderr_only', forMs: now - this.#stderrSince });
+      this.#toldOfStderr = true;
+    }
+    if (now >= this.#idleAt) {
+      hushes.push({ code: 'idle', forMs: now - this.#lastOutputAt });
+      this.#toldOfIdle = true;
+    }
+    return hushes;
+  }
+
+  get #idleAt(): number {
+    return this.#toldOfIdle ? NEVER : this.#lastOutputAt + (this.#rules.idleAfterMs ?? NEVER);
+  }
+
+  get #stderrOnlyAt(): number {
+    const at = this.#toldOfStderr ? NEVER : this.#stderrSince + (this.#rules.stderrNoticeMs ?? NEVER);
+    // From a command that has been seen to work, one warning is no news. Stderr that keeps coming is.
+    return this.#hasHadStdout && this.#lastOutputAt < at ? NEVER : at;
+  }
+}

@@ -1,0 +1,24 @@
+import type { Notice } from '../../../libs/shared/contract/deliveries.ts';
+import type { BatchText } from '../../../libs/shared/crypto/places.ts';
+import type { Batch } from '../batching/batcher.ts';
+import type { Hush } from './silence.ts';
+
+/** What a wake says besides its lines. */
+export function wordNotices(batch: Batch, hushes: Hush[], stderrSoFar: () => string): Omit<BatchText, 'events'> {
+  const stderrTail = hushes.some(({ code }) => code === 'stderr_only') ? stderrSoFar() : undefined;
+
+  const notices: Notice[] = hushes.map(({ code, forMs }) => {
+    const time = `${Number((forMs / 1_000).toFixed(1))} s`;
+    const message =
+      code === 'idle'
+        ? `It has printed nothing for ${time}.`
+        : `For ${time} there has been stderr but no stdout, so it may be failing. This is said once.\n${stderrTail}`;
+    return { code, message };
+  });
+
+  if (batch.spendsBudget) {
+    const message = `The budget of max_wakes (${batch.number}) is spent. It runs on, and only its ending will wake you.`;
+    notices.push({ code: 'wake_budget_spent', message });
+  }
+  return { notices, stderrTail };
+}

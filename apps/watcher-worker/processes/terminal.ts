@@ -1,0 +1,62 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { constants, openSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import type { Duplex } from 'node:stream';
+import { errorMessage } from '../../../libs/shared/errors/system-error.ts';
+import { within } from '../../../libs/shared/time/repeat.ts';
+import { systemPath } from './environment.ts';
+import { Refusal } from './refusal.ts';
+
+// Node cannot make a pseudo-terminal, and `script` can. But it would move the command to a session of its own, where
+// nothing follows it. So `script` only holds a terminal open and copies from it, and the command is given the other end.
+// It leaves when descriptor 3 closes, and so also when the watcher dies.
+const HOLD = 'stty -opost -echo cols 200 rows 50 && tty >&3 && read -r _ <&3';
+const FLUSH_MS = 2_000;
+
+/** Nobody is there to page, and cursor moves would make no lines. */
+export const TERMINAL_VARIABLES = { TERM: 'dumb', PAGER: 'cat', GIT_PAGER: 'cat' };
+
+export interface Terminal {
+  /** For the command's stdout. The caller closes it. */
+  fd: number;
+  /** Resolves once all that was printed has been copied. */
+  hangUp(): Promise<void>;
+}
+
+/** Opens a terminal whose output is copied to this descriptor. */
+export async function openTerminal(output: number | undefined): Promise<Terminal> {
+  if (output === undefined) throw unavailable('this is not Linux');
+
+  const holder = spawn('script', ['--quiet', '--flush', '--command', HOLD, '/dev/null'], {
+    cwd: '/',
+    env: { PATH: systemPath(), SHELL: '/bin/sh' },
+    detached: true,
+    stdio: ['pipe', output, 'ignore', 'pipe'],
+  });
+  await once(holder, 'spawn').catch((error: unknown) => {
+    throw unavailable(errorMessage(error));
+  });
+
+  const exited = once(holder, 'exit');
+  const line = holder.stdio[3] as Duplex;
+  const hangUp = async (): Promise<void> => {
+    line.destroy();
+    if (!(await within(FLUSH_MS, exited))) holder.kill('SIGKILL');
+  };
+
+  try {
+    for await (const path of createInterface(line)) {
+      return { fd: openSync(path, constants.O_RDWR | constants.O_NOCTTY), hangUp };
+    }
+    throw unavailable('script made no terminal');
+  } catch (error) {
+    await hangUp();
+    throw error;
+  }
+}
+
+function unavailable(cause: string): Refusal {
+  const message = `"pty" needs the program "script" of util-linux (${cause}). Install it, or leave "pty" out.`;
+  return new Refusal('monitor_spawn_failed', message);
+}

@@ -1,0 +1,56 @@
+import { RE2JS } from 're2js';
+import { z } from 'zod';
+import { errorMessage } from '../errors/system-error.ts';
+
+const MAX_PATTERNS = 100;
+const MAX_PATTERN_CHARS = 1_000;
+
+/** A line costs at worst its length times this. An ordinary pattern has about one step for each character. */
+const MAX_STEPS = 1_000;
+
+export const linePattern = z
+  .string()
+  .min(1)
+  .refine((pattern) => pattern.length <= MAX_PATTERN_CHARS, {
+    error: `must be at most ${MAX_PATTERN_CHARS} characters long`,
+  });
+
+export const linePatterns = z.array(linePattern).refine((list) => list.length <= MAX_PATTERNS, {
+  error: `must have at most ${MAX_PATTERNS} patterns`,
+});
+
+export interface LinePatterns {
+  match?: string[];
+  ignore?: string[];
+  until?: string;
+}
+
+/** The first pattern that cannot be used, and why. */
+export function findBadPattern(patterns: LinePatterns): { path: (string | number)[]; message: string } | undefined {
+  const { match = [], ignore = [], until } = patterns;
+  const all = [
+    ...match.slice(0, MAX_PATTERNS).map((pattern, index) => ({ path: ['match', index], pattern })),
+    ...ignore.slice(0, MAX_PATTERNS).map((pattern, index) => ({ path: ['ignore', index], pattern })),
+    ...(until === undefined ? [] : [{ path: ['until'], pattern: until }]),
+  ];
+
+  let steps = 0;
+  // One that is too long has been refused already, and could take long to compile.
+  for (const { path, pattern } of all.filter(({ pattern }) => pattern.length <= MAX_PATTERN_CHARS)) {
+    try {
+      steps += RE2JS.compile(pattern).programSize();
+    } catch (error) {
+      const remedy = 'Put \\ before a literal ( [ + * or ?. RE2 has no lookaround and no backreferences';
+      return { path, message: `is not a pattern in RE2 syntax (${errorMessage(error)}). ${remedy}` };
+    }
+
+    if (steps > MAX_STEPS) {
+      const remedy = 'Use fewer or shorter ones, and * or + in place of a large {count}';
+      return {
+        path,
+        message: `takes the watch's patterns to ${steps} steps, and the limit is ${MAX_STEPS}. ${remedy}`,
+      };
+    }
+  }
+  return undefined;
+}

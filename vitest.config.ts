@@ -9,6 +9,11 @@ export const integration = {
   expect: { poll: { timeout: 20_000, interval: 25 } },
 };
 
+export const integrationOnEitherRedis = {
+  ...integration,
+  globalSetup: [...integration.globalSetup, 'test/support/choose-redis.ts'],
+};
+
 export default defineConfig({
   test: {
     // The integration tests mostly wait, so two fit on two cores.
@@ -17,12 +22,12 @@ export default defineConfig({
       {
         test: {
           name: 'unit',
-          include: ['{apps,libs}/**/*.test.ts'],
+          include: ['{apps,libs}/**/*.test.ts', 'test/faults/check-history.test.ts'],
           setupFiles: ['test/support/seed.ts'],
           testTimeout: 30_000,
         },
       },
-      { test: integration },
+      { test: integrationOnEitherRedis },
     ],
   },
 });

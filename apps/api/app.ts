@@ -14,7 +14,7 @@ import type { Topics } from './topics.ts';
 import { addTreeRoutes } from './tree/tree-routes.ts';
 import { addWatchRoutes } from './watches/watch-routes.ts';
 
-/** The guards and the health routes, which every role can serve. */
+/** The guards, and the routes for health and metrics, which every role can serve. */
 export function createHealthApp(backend: Backend): OpenAPIHono {
   // Routing sees the path still encoded. Decoded, an id that holds a line break would not match the guards' "*".
   const app = new OpenAPIHono({ getPath: (request) => new URL(request.url).pathname });

@@ -28,7 +28,7 @@ export function createProgram(): Command {
 
   command(program, 'run', 'run one role of a fleet; needs REDIS_URL and WAKEFUL_SECRET')
     .addArgument(new Argument('<role>').choices(['api', 'watcher', 'wake', 'tree-monitor']))
-    .option('--port <number>', "the API's port, or one for a worker's /healthz and /readyz", port)
+    .option('--port <number>', "the API's port, or one for a worker's /healthz, /readyz and /metrics", port)
     .option('--machine <name>', "a watcher's name (default: the host name)")
     .option(...CONFIG)
     .action(async (role, flags) => (await import('./commands/run.ts')).run(role, flags));

@@ -31,7 +31,10 @@ export async function performLook(backend: Backend, claimed: ClaimedLook, means:
     const { id, name, failures } = claimed.monitor;
     // A provider's message may quote the tree, so it is kept, sealed, with the monitor and not logged.
     const cause = error instanceof LookFailure ? { code: error.code } : { err: error };
-    backend.log.warn({ monitorId: id, monitor: name, ...cause }, 'A look failed');
+    backend.log.warn(
+      { monitorId: id, conversationId: claimed.conversation.id, monitor: name, ...cause },
+      'A look failed',
+    );
 
     const retryInMs = respawnDelayMs(backend.config, failures, error);
     return { type: 'failed', sealedError: backend.durableSeal.close(places.error(id), problem), retryInMs };

@@ -8,6 +8,7 @@ import {
   awaitReceipt,
   carrierOf,
   claimAttempt,
+  idsOf,
   nameOf,
   renewSends,
   settleAttempt,
@@ -99,10 +100,7 @@ export class Courier {
     const receipt = classifyOutcome(exchange);
     if (receipt !== 'receipt_follows' && receipt.outcome === 'unknown') {
       const cause = exchange.kind === 'answered' ? `status ${exchange.status} with no receipt` : 'no answer';
-      log.warn(
-        { monitorId: carrierOf(attempt).id, cause },
-        'A webhook may not have been delivered; its lines are dropped',
-      );
+      log.warn({ ...idsOf(attempt), cause }, 'A webhook may not have been delivered; its lines are dropped');
     }
 
     await persistently(this.#givingUp.signal, async () => {
@@ -114,13 +112,13 @@ export class Courier {
   /** Undefined where there was nothing left to send. */
   async #post(attempt: Attempt, sealedUrl: string, signal: AbortSignal): Promise<Exchange | undefined> {
     const { durableSeal, keyring, config, log } = this.#backend;
-    const { id, conversation, conversationId } = carrierOf(attempt);
+    const { conversation, conversationId } = carrierOf(attempt);
 
     // The list of origins may have shrunk since the conversation was opened.
     const url = durableSeal.open(places.webhookUrl(conversationId), sealedUrl) ?? '';
     const problem = webhookProblem(url, config.delivery.allowedWebhookOrigins);
     if (problem) {
-      log.error({ monitorId: id }, `A wake is held back: its webhook ${problem}`);
+      log.error(idsOf(attempt), `A wake is held back: its webhook ${problem}`);
       return { kind: 'unreachable' };
     }
 

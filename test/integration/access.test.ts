@@ -4,9 +4,9 @@ import { get } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { expectRefusal, Service } from '../support/service.ts';
+import { EMBEDDED, expectRefusal, Service } from '../support/service.ts';
 
-const service = Service.forThisFile({ server: { allowedHosts: ['wakeful.internal'] } });
+const service = Service.forThisFile({ server: { allowedHosts: ['wakeful.internal'] } }, EMBEDDED);
 
 const ROUTES = {
   'PUT /v1/conversations/{id}': ['host'],

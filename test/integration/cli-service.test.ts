@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { OutsideRedis } from '../support/fleet.ts';
 import { expectOneLine, Place } from '../support/place.ts';
 import { descendantsOf, isAlive, processesOf, untilGone } from '../support/processes.ts';
-import { Api, Service } from '../support/service.ts';
+import { Api, EMBEDDED, Service } from '../support/service.ts';
 
 describe('up, status and down', () => {
   test('in the foreground it says where it is, and Ctrl-C leaves nothing running', async () => {
@@ -49,7 +49,7 @@ describe('up, status and down', () => {
   });
 
   test('a second up on the same home is refused, and disturbs nothing', async () => {
-    const service = await Service.forThisTest();
+    const service = await Service.forThisTest({}, EMBEDDED);
     const id = await (await service.open()).start('sleep 999');
 
     for (const flags of [[], ['--detach']]) {
@@ -78,7 +78,7 @@ describe('up, status and down', () => {
   });
 
   test('after a crash, status says that it is not running, and down signals nobody', async () => {
-    const { place, process } = await Service.forThisTest();
+    const { place, process } = await Service.forThisTest({}, EMBEDDED);
     await process.signal('SIGKILL');
 
     const { code, stdout } = await place.run(['status', '--json']);

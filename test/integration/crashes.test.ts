@@ -48,7 +48,7 @@ describe('after SIGKILL of the service', () => {
     const service = await Service.forThisTest();
     const conversation = await service.open();
     const ids = await startStubborn(conversation);
-    const everything = [...descendantsOf(service.process.pid), ...ids.flatMap(processesOf)];
+    const everything = [...descendantsOf(service.process.pid), ...ids.flatMap((id) => processesOf(id))];
 
     process.kill(-service.process.pid, 'SIGKILL');
     await untilGone(everything, 3_000);
@@ -70,10 +70,10 @@ describe('after SIGKILL of the service', () => {
     service.process.child.kill('SIGSTOP');
     process.kill(guardOf(service), 'SIGKILL');
     await service.process.signal('SIGKILL');
-    expect(ids.flatMap(processesOf)).not.toEqual([]);
+    expect(ids.flatMap((id) => processesOf(id))).not.toEqual([]);
 
     await service.restart();
-    expect(ids.flatMap(processesOf)).toEqual([]);
+    expect(ids.flatMap((id) => processesOf(id))).toEqual([]);
     await expectOneInterruptedWakeEach(conversation, ids);
   });
 
@@ -165,7 +165,7 @@ describe('an orderly shutdown', () => {
     const ids = await startStubborn(conversation);
 
     expect((await service.process.signal('SIGTERM')).code).toBe(0);
-    expect(ids.flatMap(processesOf)).toEqual([]);
+    expect(ids.flatMap((id) => processesOf(id))).toEqual([]);
 
     await service.restart();
     const wakes = await expectOneInterruptedWakeEach(conversation, ids);

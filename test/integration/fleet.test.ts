@@ -5,7 +5,7 @@ import { Fleet } from '../support/fleet.ts';
 import { expectOneLine } from '../support/place.ts';
 import { descendantsOf, processesOf, untilGone } from '../support/processes.ts';
 import { Receiver } from '../support/receiver.ts';
-import { expectRefusal } from '../support/service.ts';
+import { Api, Conversation, expectRefusal } from '../support/service.ts';
 
 const post = (conversation, command) =>
   conversation.http('POST', '/v1/watches', { body: { command, description: 'test' } });
@@ -50,6 +50,18 @@ describe('roles as separate processes', () => {
     expect(receiver.wakes).toMatchObject([{ events: ['once'] }, { state: 'exited', events: [], droppedLines: 1 }]);
   });
 
+  test('a poller on one API process gets a wake of a watch that another started', async () => {
+    const fleet = await Fleet.forThisTest();
+    const conversation = await fleet.open();
+    const other = await new Api().attach(fleet.place, (await fleet.role('api', '--port', '0')).url, fleet.env);
+    const poll = new Conversation(other, conversation).take();
+
+    await conversation.start('echo anywhere; sleep 999');
+    const delivery = await poll;
+    expect(delivery.body.events).toEqual(['anywhere']);
+    expect(await conversation.settle(delivery)).toEqual({ recorded: true });
+  });
+
   test('a worker serves its health when given a port', async () => {
     const fleet = await Fleet.forThisTest();
     const { url } = await fleet.role('wake', '--port', '0');
@@ -65,6 +77,47 @@ describe('roles as separate processes', () => {
     expectOneLine(await place.run(watcher, env), /Another watcher \(pid \d+\) is using/);
     expectOneLine(await place.run(watcher, { ...env, WAKEFUL_HOME: place.work }), /running as machine "one"/);
     expectOneLine(await place.run(['run', 'wake'], { ...env, WAKEFUL_SECRET: 'x'.repeat(32) }), /another secret/);
+  });
+});
+
+describe('SIGTERM drains', () => {
+  test('the API: a poll that is open is answered, and its watches go on', async () => {
+    const fleet = await Fleet.forThisTest();
+    const conversation = await fleet.open();
+    const poll = conversation.http('GET', '/v1/inbox?waitMs=60000');
+    const id = await conversation.start('sleep 999');
+
+    expect((await fleet.api.signal('SIGTERM')).code).toBe(0);
+    expect((await poll).status).toBe(204);
+    expect(processesOf(id)).toHaveLength(1);
+  });
+
+  test('a wake worker: a webhook that is out is waited for, and counts as delivered', async () => {
+    const fleet = await Fleet.forThisTest();
+    const slowly = (response) => {
+      fleet.wake.child.kill('SIGTERM');
+      setTimeout(() => response.writeHead(204).end(), 300);
+    };
+    const { conversation } = await Receiver.open(fleet, [slowly]);
+    const id = await conversation.start('echo out; sleep 999');
+
+    await conversation.untilWatch(id, { counters: { linesDelivered: 1 } });
+    expect((await fleet.wake.exited).code).toBe(0);
+  });
+
+  test('a watcher: its commands are ended, and their last lines are in the wakes that say so', async () => {
+    const fleet = await Fleet.forThisTest();
+    const conversation = await fleet.open();
+    const feed = await startFeed(conversation, { wake_on: 'exit' });
+    await feed.say('held\n');
+
+    expect((await fleet.watchers[0].signal('SIGTERM')).code).toBe(0);
+    expect(processesOf(feed.id)).toEqual([]);
+    expect(await conversation.next()).toMatchObject({
+      state: 'interrupted',
+      events: ['held'],
+      countsIncomplete: false,
+    });
   });
 });
 

@@ -7,7 +7,7 @@ import { dumpKeys } from '../support/at-rest.ts';
 import { startFeed } from '../support/feed.ts';
 import { Fleet } from '../support/fleet.ts';
 import { processesOf, untilGone } from '../support/processes.ts';
-import { expectRefusal, Service } from '../support/service.ts';
+import { EMBEDDED, expectRefusal, Service } from '../support/service.ts';
 
 const redisPid = ({ place }) => JSON.parse(readFileSync(join(place.home, 'redis/process.json'), 'utf8')).pid;
 const untilReady = (api) => expect.poll(async () => (await api.operator.getStatus()).ready).toBe(true);
@@ -43,7 +43,7 @@ describe('with Redis down', () => {
   });
 
   test('frozen, it gets a 503 too, and the refused start does not run when it thaws', async () => {
-    const service = await Service.forThisTest();
+    const service = await Service.forThisTest({}, EMBEDDED);
     const conversation = await service.open();
 
     process.kill(redisPid(service), 'SIGSTOP');
@@ -56,7 +56,7 @@ describe('with Redis down', () => {
   });
 
   test('the embedded one is started again, and watches go on', async () => {
-    const service = await Service.forThisTest();
+    const service = await Service.forThisTest({}, EMBEDDED);
     const conversation = await service.open();
     const feed = await startFeed(conversation);
     feed.write('before\n');

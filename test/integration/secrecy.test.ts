@@ -4,7 +4,7 @@ import { say, step, times } from '../support/events.ts';
 import { Fleet } from '../support/fleet.ts';
 import { Receiver } from '../support/receiver.ts';
 import { calling, ModelServer } from '../support/scripted-model.ts';
-import { Service } from '../support/service.ts';
+import { EMBEDDED, Service } from '../support/service.ts';
 
 const models = ModelServer.forThisFile();
 
@@ -66,7 +66,7 @@ async function operatorViews(api, { conversation, live, ended }) {
 }
 
 test('a command, its environment and its output are nowhere in Redis, the home, the logs or an operator route', async () => {
-  const service = await Service.forThisTest({}, { WAKEFUL_LOG_LEVEL: 'trace' });
+  const service = await Service.forThisTest({}, { ...EMBEDDED, WAKEFUL_LOG_LEVEL: 'trace' });
   const spread = await spreadMarker(service);
 
   const views = await operatorViews(service, spread);
@@ -101,7 +101,7 @@ test('in a fleet they never reach Redis readable', async () => {
 });
 
 test('a Monitor call or a wake that is reported back as tree events reaches no tree, model, store or operator', async () => {
-  const service = await Service.forThisTest(models.config, { WAKEFUL_LOG_LEVEL: 'trace' });
+  const service = await Service.forThisTest(models.config, { ...EMBEDDED, WAKEFUL_LOG_LEVEL: 'trace' });
   const conversation = await service.open();
   const call = { command: `echo ${MARKER}; echo ${MARKER} >&2`, description: 'test', wake_on: 'exit' };
   await conversation.start(call.command, call);

@@ -5,7 +5,7 @@ import { processTable } from '../../libs/shared/processes/process-table.ts';
 import { dumpFolder, dumpRedis } from '../support/at-rest.ts';
 import { OutsideRedis } from '../support/fleet.ts';
 import { expectOneLine, Place } from '../support/place.ts';
-import { expectRefusal, Service } from '../support/service.ts';
+import { EMBEDDED, expectRefusal, Service } from '../support/service.ts';
 
 const NEWER = [JSON.stringify({ format: 2, future: true }), /has format 2.*left as it is\. Upgrade/];
 const DAMAGED = ['{"format":1,"id', /is damaged\. It was left as it is/];
@@ -19,7 +19,7 @@ describe('state that is damaged or newer is refused, and left as it is', () => {
     [`ledger/local/mon_01.${processTable().bootId()}.json`, ...DAMAGED],
     ['redis/process.json', ...NEWER],
   ])('the file %s holding %s', async (file, content, message) => {
-    const { place, process } = await Service.forThisTest();
+    const { place, process } = await Service.forThisTest({}, EMBEDDED);
     await process.signal('SIGTERM');
     writeFileSync(join(place.home, file), content);
     const before = dumpFolder(place.home);
@@ -29,7 +29,7 @@ describe('state that is damaged or newer is refused, and left as it is', () => {
   });
 
   test("Redis's append-only file", async () => {
-    const { place, process } = await Service.forThisTest();
+    const { place, process } = await Service.forThisTest({}, EMBEDDED);
     await process.signal('SIGTERM');
     const appendOnly = () => Object.entries(dumpFolder(place.home)).filter(([path]) => path.includes('appendonly'));
     const [path, content] = appendOnly().find(([, text]) => text.includes('wakeful:'));

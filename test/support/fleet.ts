@@ -1,12 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
-import { join } from 'node:path';
 import { Redis } from 'ioredis';
-import { pino } from 'pino';
-import { inject } from 'vitest';
-import { startEmbeddedRedis } from '../../apps/cli/redis/embedded-redis.ts';
 import { Place } from './place.ts';
+import { startRedis } from './redis.ts';
 import { Api } from './service.ts';
 
 /** A real Redis of the test's own, reached over TCP through a proxy that can break the connections. */
@@ -18,21 +15,16 @@ export class OutsideRedis {
 
   static async start(place) {
     const outside = new OutsideRedis();
-    const server = await startEmbeddedRedis(
-      inject('redis').program,
-      join(place.folder, 'redis'),
-      pino({ level: 'silent' }),
-    );
-    const proxy = createServer((client) => outside.#relay(client, server.address.socket)).listen(0, '127.0.0.1');
+    const address = await startRedis(place);
+    const proxy = createServer((client) => outside.#relay(client, address)).listen(0, '127.0.0.1');
     await once(proxy, 'listening');
 
     outside.url = `redis://127.0.0.1:${proxy.address().port}`;
-    outside.client = new Redis({ path: server.address.socket, protocol: 2 });
-    place.defer(async () => {
+    outside.client = new Redis({ ...address, protocol: 2 });
+    place.defer(() => {
       outside.client.disconnect();
       outside.cut();
       proxy.close();
-      await server.stop();
     });
     return outside;
   }
@@ -46,10 +38,10 @@ export class OutsideRedis {
     this.#refusing = false;
   }
 
-  #relay(client, path) {
+  #relay(client, address) {
     if (this.#refusing) return client.destroy();
 
-    const server = connect(path);
+    const server = connect(address);
     for (const socket of [client, server]) {
       this.#sockets.add(socket);
       socket.on('error', () => undefined);

@@ -40,9 +40,9 @@ export function descendantNamed(pid, pattern) {
   return descendantsOf(pid).find((child) => pattern.test(procFile(child, 'cmdline')));
 }
 
-/** The live processes that a watch started, whatever their parent is now. */
-export function processesOf(watchId) {
-  return livePids().filter((pid) => procFile(pid, 'environ').includes(`WAKEFUL_MONITOR_ID=${watchId}`));
+/** The live processes that these watches started, whatever their parent is now. */
+export function processesOf(...watchIds) {
+  return livePids().filter((pid) => watchIds.includes(/WAKEFUL_MONITOR_ID=(\w+)/.exec(procFile(pid, 'environ'))?.[1]));
 }
 
 export function untilGone(pids, timeout = 20_000) {

@@ -4,6 +4,7 @@ import { Redis } from 'ioredis';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { ConversationClient, HostClient, OperatorClient } from '../../libs/client/index.ts';
 import { Place } from './place.ts';
+import { startContainerRedis } from './redis.ts';
 
 const ROOMY = { maxActive: 500, maxActivePerConversation: 50, coalesceMs: 20 };
 
@@ -37,7 +38,10 @@ export class Api {
   }
 }
 
-/** `wakeful up`, with its embedded Redis. */
+/** The environment of a service whose test is about the embedded Redis. */
+export const EMBEDDED = { REDIS_URL: '' };
+
+/** `wakeful up`, on a Redis in a container where the run has those, and else on its embedded one. */
 export class Service extends Api {
   static forThisTest(config, env) {
     return new Service().start(Place.forThisTest(), config, env);
@@ -56,10 +60,11 @@ export class Service extends Api {
     return service;
   }
 
-  start(place, config = {}, env = {}) {
+  async start(place, config = {}, env = {}) {
     place.write('config.json', JSON.stringify({ ...config, monitors: { ...ROOMY, ...config.monitors } }));
     this.place = place;
-    this.env = env;
+    this.container = 'REDIS_URL' in env ? undefined : await startContainerRedis(place);
+    this.env = this.container ? { ...env, REDIS_URL: `redis://${this.container.host}:${this.container.port}` } : env;
     return this.restart();
   }
 
@@ -70,7 +75,10 @@ export class Service extends Api {
   }
 
   connectToRedis() {
-    const redis = new Redis({ path: join(this.place.home, 'redis/redis.sock'), protocol: 2 });
+    const redis = new Redis({
+      ...(this.container ?? { path: join(this.place.home, 'redis/redis.sock') }),
+      protocol: 2,
+    });
     redis.on('error', () => undefined);
     this.place.defer(() => redis.disconnect());
     return redis;

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { appendFileSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../support/ports.ts';
 import { processesOf } from '../support/processes.ts';
 import { Service } from '../support/service.ts';
 
@@ -63,10 +64,7 @@ test('a test run', async () => {
 });
 
 test('a server coming up', async () => {
-  const spare = await serve();
-  const PORT = String(spare.address().port);
-  await once(spare.close(), 'close');
-
+  const PORT = String(await freePort());
   const poll = await cook('the server is up', { PORT });
   await poll.expectNothing();
   const server = await cook('the dev server', { PORT });

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { pageOf, pageQuery } from '../../../libs/shared/contract/fields.ts';
 import { machineSchema, statusSchema } from '../../../libs/shared/contract/machines.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
-import { readFleet } from '../../../libs/shared/store/machines.ts';
+import { readFleet, readLoad } from '../../../libs/shared/store/machines.ts';
+import { logStoreError } from '../../../libs/shared/store/retry.ts';
 import { explain } from '../http/api-error.ts';
 import { pageOfList } from '../http/page-of-list.ts';
 import type { Routes } from '../http/routes.ts';
@@ -10,7 +11,7 @@ import { machinesOf, statusOf } from './health.ts';
 
 const okSchema = z.object({ ok: z.literal(true) });
 
-export function addHealthRoutes(routes: Routes, { store }: Backend): void {
+export function addHealthRoutes(routes: Routes, { store, metrics, log }: Backend): void {
   routes.add(
     {
       method: 'get',
@@ -35,6 +36,23 @@ export function addHealthRoutes(routes: Routes, { store }: Backend): void {
     async (c) => {
       await store.ping();
       return c.json({ ok: true });
+    },
+  );
+
+  routes.add(
+    {
+      method: 'get',
+      path: '/metrics',
+      operationId: 'getMetrics',
+      summary: "This process's counters and the fleet's load, for Prometheus",
+      roles: ['operator'],
+      responses: { 200: { description: "In Prometheus's text format. Also when Redis is down." } },
+    },
+    async (c) => {
+      const load = await readLoad(store).catch(
+        (error: unknown) => void logStoreError(log, error, 'Could not read the load'),
+      );
+      return c.body(await metrics.render(load), 200, { 'content-type': metrics.contentType });
     },
   );
 }

@@ -70,6 +70,7 @@ function admissionOf({ config, keyring, textSeal, durableSeal, ownSecrets }: Bac
   const policy = grant(config.monitors, request);
   const startBy = visit.now + config.machine.startTimeoutMs;
   const order: StartOrder = {
+    conversationId: conversation.id,
     command: request.command,
     workdir: request.workdir,
     workspace: conversation.workspace ?? undefined,

@@ -3,7 +3,7 @@ import { listen } from '../../../libs/shared/net/listen.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
 import { createHealthApp } from '../../api/app.ts';
 
-/** Gives a worker the API's `/healthz` and `/readyz`, for whatever supervises it. */
+/** Gives a worker the API's `/healthz`, `/readyz` and `/metrics`, for whatever supervises it. */
 export async function serveWorkerHealth(backend: Backend): Promise<{ url: string; stop(): Promise<void> }> {
   const { url, close } = await listen(backend.config.server, getRequestListener(createHealthApp(backend).fetch));
   return { url, stop: close };

@@ -7,6 +7,8 @@ import { BoundedLines, type Bounds } from './bounded-lines.ts';
 export interface Batch {
   number: number;
   events: string[];
+  /** When its oldest line was read. Absent in exit-only mode, where the wait is no delay. */
+  readAt?: number;
   /** After this one, only the terminal batch is pushed. */
   spendsBudget: boolean;
 }
@@ -29,8 +31,10 @@ export class Batcher {
   readonly #open: BoundedLines;
   #closesAt = Number.POSITIVE_INFINITY;
   #openIsWhole = true;
+  #openedAt: number | undefined;
 
   readonly #held: BoundedLines;
+  #heldSince: number | undefined;
   #pushedBatches = 0;
   #inFlight = false;
   #notBefore = Number.NEGATIVE_INFINITY;
@@ -68,7 +72,10 @@ export class Batcher {
 
   add(line: string, now: number): void {
     if (now > this.#closesAt) this.#close();
-    if (this.#open.length === 0 && this.#rules.wakeOn === 'batch') this.#closesAt = now + this.#rules.coalesceMs;
+    if (this.#open.length === 0 && this.#rules.wakeOn === 'batch') {
+      this.#openedAt = now;
+      this.#closesAt = now + this.#rules.coalesceMs;
+    }
 
     const dropped = this.#open.push(line);
     this.#counts.observed++;
@@ -145,6 +152,7 @@ export class Batcher {
   }
 
   #hold(lines: string[]): void {
+    if (this.#held.length === 0) this.#heldSince = this.#openedAt;
     for (const line of lines) {
       const dropped = this.#held.push(line);
       this.#counts.dropped += dropped;
@@ -160,7 +168,8 @@ export class Batcher {
   #push(): Batch {
     const events = this.#held.takeAll();
     this.#counts.pushed += events.length;
-    return { number: ++this.#pushedBatches, events, spendsBudget: false };
+    const readAt = events.length > 0 ? this.#heldSince : undefined;
+    return { number: ++this.#pushedBatches, events, readAt, spendsBudget: false };
   }
 }
 

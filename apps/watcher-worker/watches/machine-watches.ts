@@ -61,6 +61,7 @@ export class MachineWatches {
     const watch = new RunningWatch({
       ...this.#options,
       id,
+      conversationId: order.conversationId,
       policy: order.policy,
       onChange: () => this.#unreported.add(id),
     });
@@ -68,7 +69,7 @@ export class MachineWatches {
 
     const prepared = this.#prepare(id, order);
     const life = prepared
-      .then((launched) => launched && this.#run(id, watch, launched))
+      .then((launched) => launched && this.#run(id, order, watch, launched))
       .finally(() => {
         this.#held.delete(id);
         this.#lives.delete(life);
@@ -127,19 +128,23 @@ export class MachineWatches {
     } catch (error) {
       if (error instanceof Refusal) return this.#refuse(id, error.problem);
 
-      backend.log.error({ err: error, monitorId: id }, 'Could not start a command');
+      backend.log.error(
+        { err: error, monitorId: id, conversationId: order.conversationId },
+        'Could not start a command',
+      );
       return this.#refuse(id, spawnFailure(error));
     }
   }
 
-  #run(id: string, watch: RunningWatch, launched: Launch): Promise<void> {
+  #run(id: string, { conversationId }: StartOrder, watch: RunningWatch, launched: Launch): Promise<void> {
     const { backend, keeper } = this.#options;
+    const ids = { monitorId: id, conversationId };
 
-    backend.log.info({ monitorId: id }, 'Watch started');
+    backend.log.info(ids, 'Watch started');
     return watch.run(launched, ({ gone }, { state, exitCode, signal }) => {
-      backend.log.info({ monitorId: id, state, exitCode, signal }, 'Watch ended');
+      backend.log.info({ ...ids, state, exitCode, signal }, 'Watch ended');
       if (gone) keeper.forget(id, launched.shell);
-      else backend.log.error({ monitorId: id }, 'A process would not end, even on SIGKILL; it stays in the ledger');
+      else backend.log.error(ids, 'A process would not end, even on SIGKILL; it stays in the ledger');
     });
   }
 

@@ -9,6 +9,7 @@ import type { Batch } from '../batching/batcher.ts';
 export interface OutboxOptions {
   backend: Backend;
   id: string;
+  conversationId: string;
   run: string;
   /** Aborts when the watcher stops waiting for Redis. */
   givingUp: AbortSignal;
@@ -44,7 +45,8 @@ export class Outbox {
     const sealed = backend.textSeal.close(places.batch(id, batch.number), { ...text, events: batch.events });
 
     const push = { ...this.report(accounts), run, batch: batch.number, lines: batch.events.length, sealed };
-    return this.#write(() => pushBatch(backend.store, { ...push, ending }));
+    const ageMs = (): number | undefined => batch.readAt && Math.round(performance.now() - batch.readAt);
+    return this.#write(() => pushBatch(backend.store, { ...push, ageMs: ageMs(), ending }));
   }
 
   report(accounts: WatcherAccounts): Report {
@@ -52,12 +54,12 @@ export class Outbox {
   }
 
   #write(operation: () => Promise<boolean>): Promise<void> {
-    const { backend, id, givingUp, onRefused } = this.#options;
+    const { backend, id, conversationId, givingUp, onRefused } = this.#options;
     this.#unwritten++;
 
     this.#last = this.#last.then(async () => {
       const accepted = await persistently(givingUp, operation).catch((error: unknown) => {
-        backend.log.error({ err: error, monitorId: id }, 'Could not record a watch');
+        backend.log.error({ err: error, monitorId: id, conversationId }, 'Could not record a watch');
         return false;
       });
       this.#unwritten--;

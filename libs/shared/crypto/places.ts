@@ -13,6 +13,7 @@ export type Place<Content> = string & { readonly content?: Content };
 
 /** What a watcher needs to run a command. */
 export interface StartOrder {
+  conversationId: string;
   command: string;
   workdir?: string;
   workspace?: string;

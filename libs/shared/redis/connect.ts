@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { Redis, type RedisOptions } from 'ioredis';
 import { Failure } from '../errors/failure.ts';
 import { errorMessage } from '../errors/system-error.ts';
@@ -31,7 +32,12 @@ export function createConnection(address: RedisAddress, options: RedisOptions): 
     disconnectTimeout: 100,
     ...options,
   };
-  return 'url' in address ? new Redis(address.url, common) : new Redis({ ...common, path: address.socket });
+  if ('socket' in address) return new Redis({ ...common, path: address.socket });
+
+  // Node sends no server name unless it is told to, and hosted Redis servers find their tenant by it.
+  const { protocol, hostname } = new URL(address.url);
+  const isNamed = protocol === 'rediss:' && !isIP(hostname.replace(/^\[|\]$/g, ''));
+  return new Redis(address.url, isNamed ? { ...common, tls: { servername: hostname } } : common);
 }
 
 /**
@@ -63,9 +69,10 @@ export async function connect(address: RedisAddress, log: Logger): Promise<Redis
     return redis;
   } catch (error) {
     redis.disconnect();
-    throw new Failure(
-      `Cannot use Redis at ${describeAddress(address)} (${errorMessage(cause ?? error)}). ` +
-        'Check that it runs and that REDIS_URL is right.',
-    );
+    const reason = errorMessage(cause ?? error);
+    const remedy = reason.includes('certificate')
+      ? 'For an authority of your own, name its certificate in NODE_EXTRA_CA_CERTS.'
+      : 'Check that it runs and that REDIS_URL is right.';
+    throw new Failure(`Cannot use Redis at ${describeAddress(address)} (${reason}). ${remedy}`);
   }
 }

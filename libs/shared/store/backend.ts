@@ -4,6 +4,7 @@ import { Keyring } from '../crypto/keyring.ts';
 import { Seal } from '../crypto/seal.ts';
 import { Failure } from '../errors/failure.ts';
 import type { Logger } from '../logging/logger.ts';
+import { Metrics } from '../metrics/metrics.ts';
 import { connect, describeAddress, type RedisAddress } from '../redis/connect.ts';
 import { durabilityWarnings } from '../redis/durability.ts';
 import { adoptStore } from './machines.ts';
@@ -16,6 +17,7 @@ export interface Backend {
   address: RedisAddress;
   redis: Redis;
   store: Store;
+  metrics: Metrics;
   keyring: Keyring;
   /** For commands and their output. */
   textSeal: Seal;
@@ -38,7 +40,11 @@ export interface BackendOptions {
 export async function openBackend({ config, log, address, secret, fleet }: BackendOptions): Promise<Backend> {
   const keyring = new Keyring(secret);
   const redis = await connect(address, log);
-  const store = new Store(redis);
+  const metrics = new Metrics();
+  const store = new Store(redis, ({ tallies = [], warnings = [] }) => {
+    for (const tally of tallies) metrics.count(tally);
+    for (const { message, ...ids } of warnings) log.warn(ids, message);
+  });
 
   try {
     if (!(await adoptStore(store, keyring.fingerprint('store')))) {
@@ -60,6 +66,7 @@ export async function openBackend({ config, log, address, secret, fleet }: Backe
     address,
     redis,
     store,
+    metrics,
     keyring,
     textSeal: fleet ? new Seal(keyring.sealingKey('text')) : Seal.inMemory(),
     durableSeal: new Seal(keyring.sealingKey('durable')),

@@ -68,6 +68,12 @@ export function carrierOf(attempt: Attempt): WatchRecord | DirectiveRecord {
   return 'watch' in attempt ? attempt.watch : attempt.directive;
 }
 
+/** What a line of the log names it by. */
+export function idsOf(attempt: Attempt): { monitorId: string; conversationId: string } {
+  const monitorId = 'watch' in attempt ? attempt.watch.id : attempt.directive.monitorId;
+  return { monitorId, conversationId: carrierOf(attempt).conversationId };
+}
+
 export function nameOf(attempt: Attempt): AttemptName {
   return { conversation: carrierOf(attempt).conversation, attemptId: attempt.id };
 }

@@ -55,6 +55,16 @@ export function readFleet(store: Store): Promise<Fleet> {
   return store.run('read-fleet', {});
 }
 
+export interface Load {
+  machines: LuaList<{ name: string; watches: number }>;
+  /** The jobs that wait in the shared queues. For `wakes`, the watches that have one which has not settled. */
+  queues: Record<'starts' | 'doorbell' | 'ticks' | 'wakes', number>;
+}
+
+export function readLoad(store: Store): Promise<Load> {
+  return store.run('read-load', {});
+}
+
 /** Marks an empty Redis as ours. False if it was marked under another secret. */
 export function adoptStore(store: Store, secretCheck: string): Promise<boolean> {
   return store.run('adopt-store', { secretCheck });

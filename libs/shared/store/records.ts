@@ -92,6 +92,7 @@ export interface ConversationRecord {
 export interface DirectiveRecord {
   id: string;
   kind: DirectiveKind;
+  monitorId: string;
   conversation: string;
   conversationId: string;
   agentId: string;

@@ -3,6 +3,7 @@ import type { Page } from '../contract/fields.ts';
 import { Failure, UnreadableState } from '../errors/failure.ts';
 import { errorMessage } from '../errors/system-error.ts';
 import { FORMAT } from '../format.ts';
+import type { Tally } from '../metrics/metrics.ts';
 import { loadScripts } from './scripts.ts';
 
 /** Redis gave no answer, or an error. Whether the operation took effect is not known. */
@@ -22,12 +23,20 @@ export function isOutage(error: unknown): boolean {
   return error instanceof StoreUnavailable && error.isOutage;
 }
 
+/** What a script has to say besides its result. */
+export interface Asides {
+  tallies?: Tally[];
+  warnings?: { monitorId: string; conversationId: string; message: string }[];
+}
+
 /** Runs the operations in lua/operations. The files beside this one give each its types. */
 export class Store {
   readonly #redis: Redis;
+  readonly #onAsides: (asides: Asides) => void;
 
-  constructor(redis: Redis) {
+  constructor(redis: Redis, onAsides: (asides: Asides) => void) {
     this.#redis = redis;
+    this.#onAsides = onAsides;
     for (const [operation, lua] of loadScripts()) redis.defineCommand(`wakeful:${operation}`, { numberOfKeys: 0, lua });
   }
 
@@ -40,12 +49,13 @@ export class Store {
   async run<Result>(operation: string, input: object): Promise<Result> {
     const command = `wakeful:${operation}`;
     const commands = this.#redis as unknown as Record<string, (...args: unknown[]) => Promise<string>>;
-    try {
-      const reply = await commands[command]?.(JSON.stringify(input), FORMAT);
-      return JSON.parse(reply ?? '').result;
-    } catch (error) {
+    const json = await commands[command]?.(JSON.stringify(input), FORMAT).catch((error: unknown) => {
       throw classify(error);
-    }
+    });
+
+    const reply = JSON.parse(json ?? '');
+    this.#onAsides(reply);
+    return reply.result;
   }
 }
 

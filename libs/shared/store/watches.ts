@@ -48,6 +48,8 @@ export interface Push extends Report {
   batch: number;
   lines: number;
   sealed: string;
+  /** How long ago its oldest line was read. Absent where there is none, or the wait was asked for with `wake_on`. */
+  ageMs?: number;
   /** Makes this the terminal batch, and frees the watch's slot. */
   ending?: Ending;
 }

@@ -1,7 +1,7 @@
 import type { Delivery, Wake } from '../contract/deliveries.ts';
 import { type BatchText, places } from '../crypto/places.ts';
 import type { Backend } from '../store/backend.ts';
-import { type Attempt, carrierOf, dropText, nameOf, type WakeAttempt } from '../store/deliveries.ts';
+import { type Attempt, carrierOf, dropText, idsOf, nameOf, type WakeAttempt } from '../store/deliveries.ts';
 import { isoTime } from '../time/iso-time.ts';
 import { directiveText } from './directive-text.ts';
 import { wakeText } from './wake-text.ts';
@@ -23,7 +23,7 @@ async function openWake(backend: Backend, attempt: WakeAttempt): Promise<Deliver
   const text = sealed === undefined ? { events: [] } : backend.textSeal.open(places.batch(watch.id, batch), sealed);
 
   if (!text) {
-    backend.log.warn({ monitorId: watch.id }, 'Dropped lines that were sealed under a key that is gone');
+    backend.log.warn(idsOf(attempt), 'Dropped lines that were sealed under a key that is gone');
     const ending = await dropText(backend.store, nameOf(attempt));
     return ending && openWake(backend, ending);
   }

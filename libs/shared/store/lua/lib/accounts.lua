@@ -14,8 +14,14 @@ end
 -- Takes a watcher's totals, which include `new_lines` that it is pushing now.
 local function apply_report(watch, report, new_lines)
   -- Anything else that it has pushed and we have not seen was lost when Redis lost its last writes.
-  add(watch.delivery, 'dropped', report.accounts.pushed - new_lines - watch.watcher.pushed)
+  local lost = report.accounts.pushed - new_lines - watch.watcher.pushed
+  add(watch.delivery, 'dropped', lost)
   add(watch.delivery, 'queued', new_lines)
+
+  tally('lines', 'dropped', lost)
+  for _, fate in ipairs({ 'suppressed', 'filtered', 'dropped' }) do
+    tally('lines', fate, report.accounts[fate] - watch.watcher[fate])
+  end
 
   watch.watcher, watch.revision = report.accounts, report.revision
   save(watch)
@@ -23,6 +29,7 @@ end
 
 -- The watcher is gone, with the lines that it held and any that it had not yet reported.
 local function write_off_watcher(watch)
+  tally('lines', 'dropped', watch.watcher.held)
   move_lines(watch.watcher, 'held', 'dropped', watch.watcher.held)
   watch.countsIncomplete = true
 end
@@ -31,10 +38,18 @@ local function is_delivered(outcome)
   return outcome == 'steered' or outcome == 'follow_up'
 end
 
+local function settle_lines(watch, outcome, lines)
+  local fate = is_delivered(outcome) and 'delivered' or 'dropped'
+  move_lines(watch.delivery, 'queued', fate, lines)
+  -- The record is put right when the stop answers with them. A metric cannot be.
+  tally('lines', outcome == 'skipped' and watch.keepsLastBatches and 'returned' or fate, lines)
+end
+
 local function count_outcome(watch, outcome, lines, silent)
   local accounts = watch.delivery
   local delivered = is_delivered(outcome)
-  move_lines(accounts, 'queued', delivered and 'delivered' or 'dropped', lines)
+  settle_lines(watch, outcome, lines)
+  tally('wakes', outcome, 1)
 
   if outcome == 'steered' then add(accounts, 'steered', 1) end
   if outcome == 'follow_up' then add(accounts, 'followUps', 1) end

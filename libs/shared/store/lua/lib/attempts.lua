@@ -13,7 +13,9 @@ local function take_off(carrier)
   local job = next_job(carrier.id)
   local batch = job and batch_in(carrier, job)
   if not job or activate_next_job(carrier.id) ~= job then return nil end
-  return { job = job, batch = batch.batch, lines = batch.lines, terminal = batch.terminal, refusals = 0 }
+  return {
+    job = job, batch = batch.batch, lines = batch.lines, terminal = batch.terminal, readAt = batch.readAt, refusals = 0,
+  }
 end
 
 local function land_carrier(carrier, outcome, silent)
@@ -25,6 +27,7 @@ local function back_off(carrier)
   if carrier.muted then return land(carrier, carrier.muted) end
 
   local flight = carrier.flight
+  tally(is_directive(carrier) and 'directives' or 'wakes', 'busy', 1)
   close_attempt(carrier)
   flight.stage = 'backoff'
   flight.retryAt = now + math.min(FIRST_BACKOFF_MS * 2 ^ math.min(flight.refusals, 20), MAX_BACKOFF_MS)

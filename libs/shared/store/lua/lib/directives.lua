@@ -32,6 +32,7 @@ end
 local function queue_directive(monitor, conversation, fields)
   count_directive(monitor.id, 'directives')
   if fields.kind ~= 'terminate' and call('SCARD', directives_of(conversation.uid)) >= MAX_WAITING_DIRECTIVES then
+    tally('directives', 'dropped', 1)
     return count_directive(monitor.id, 'directivesDropped')
   end
 
@@ -60,6 +61,7 @@ end
 local function land_directive(directive, outcome)
   if directive.flight then close_attempt(directive) else obliterate(directive.monitorId) end
 
+  tally('directives', outcome, 1)
   count_directive(directive.monitorId, is_delivered(outcome) and 'directivesDelivered' or 'directivesDropped')
   call('SREM', directives_of(directive.conversation), directive.id)
   clear_timer(directive)

@@ -33,6 +33,7 @@ local function interrupt(watch)
     code = 'monitor_interrupted',
     message = 'Its watcher stopped or was lost. The command was not run again.',
   })
+  warn(watch, 'A watch has lost its watcher')
   write_off_watcher(watch)
   watch.batches = watch.batches + 1
   release(watch, 0)

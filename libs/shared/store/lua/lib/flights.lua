@@ -16,11 +16,12 @@ local function advance(watch)
   if watch.flight then return end
 
   if watch.muted then
-    move_lines(watch.delivery, 'queued', 'dropped', watch.delivery.queued)
+    settle_lines(watch, watch.muted, watch.delivery.queued)
     watch.jobs = 0
     if watch.released then watch.terminalOutcome = watch.terminalOutcome or watch.muted end
   end
 
+  call(watch.jobs > 0 and 'SADD' or 'SREM', key('backlog'), watch.id)
   if watch.jobs > 0 then
     ring(watch)
   elseif watch.released then
@@ -47,7 +48,7 @@ local function enqueue(watch, lines, sealed, terminal)
     add_job(watch.id, terminal and 'ending' or 'batch', {
       batch = watch.batches, lines = lines, sealed = sealed, terminal = terminal,
       dropped = accounts.dropped, suppressed = accounts.suppressed, batchesSuppressed = accounts.batchesSuppressed,
-      filtered = accounts.filtered,
+      filtered = accounts.filtered, readAt = input.ageMs and now - input.ageMs,
     })
   end
   advance(watch)
@@ -77,6 +78,7 @@ local function land(watch, outcome, silent)
 
   local delivered = count_outcome(watch, outcome, flight.lines, silent)
   if delivered then watch.reportedDrops, watch.lastDelivered = flight.droppedLines, flight.batch end
+  if delivered and flight.readAt then tally('latency', '', flight.sentAt - flight.readAt) end
   if flight.terminal then watch.terminalOutcome = outcome end
   if not watch.released then signal_watcher(watch, settlement_signal(watch, flight.batch, delivered, flight.sentAt)) end
   advance(watch)

@@ -121,11 +121,27 @@ local function delete(record)
   loaded[key_of[record]], key_of[record] = false, nil
 end
 
+-- Beside its result, a script tells its caller what to count in the metrics, and what to log.
+local tallies, warnings
+
+local function tally(counter, value, amount)
+  if amount <= 0 and counter ~= 'latency' then return end
+  tallies = tallies or {}
+  table.insert(tallies, { counter, value, amount })
+end
+
+local function warn(carrier, message)
+  warnings = warnings or {}
+  table.insert(warnings, {
+    monitorId = carrier.monitorId or carrier.id, conversationId = carrier.conversationId, message = message,
+  })
+end
+
 local function commit(result)
   for record in pairs(changed) do
     if key_of[record] then call('SET', key_of[record], cjson.encode(record)) end
   end
-  return cjson.encode({ result = result })
+  return cjson.encode({ result = result, tallies = tallies, warnings = warnings })
 end
 
 -- The records in a set. One that was removed by hand leaves the set, and so gives up its slot.

@@ -5,6 +5,7 @@ if not watch then return 0 end
 
 -- A muted watch's lines are written off as dropped, but not while an earlier wake of it is still out.
 move_lines(watch.delivery, watch.flight and 'queued' or 'dropped', 'delivered', input.lines)
+if watch.flight then tally('lines', 'returned', input.lines) end
 
 local dropped = watch.watcher.dropped + watch.delivery.dropped
 local told = math.max(watch.reportedDrops, watch.flight and watch.flight.droppedLines or 0)

@@ -6,6 +6,6 @@ if not watch then return nil end
 local flight = watch.flight
 if not flight.terminal then return land(watch, 'dropped') end
 
-move_lines(watch.delivery, 'queued', 'dropped', flight.lines)
+settle_lines(watch, 'dropped', flight.lines)
 flight.lines, flight.textLost = 0, true
 return describe_wake(watch)

@@ -16,6 +16,10 @@ for name, amount in pairs(input.cost) do add(monitor.counters, name, amount) end
 save(monitor)
 call('ZREM', key('looks'), monitor.id)
 
+tally('looks', outcome.type, 1)
+tally('model_tokens', 'input', input.cost.inputTokens)
+tally('model_tokens', 'output', input.cost.outputTokens)
+
 if outcome.type == 'abandoned' then return nudge(monitor) end
 if outcome.sealedError then monitor.lastError = { sealed = outcome.sealedError, at = now } end
 

@@ -1,5 +1,5 @@
 -- Counts a batch, adds it to its watch's queue and rings the doorbell, in one step.
--- Input: id, run, batch, lines, sealed, revision, accounts, and for the terminal batch, ending.
+-- Input: id, run, batch, lines, sealed, revision, accounts, and optionally ageMs and, for the terminal batch, ending.
 
 local watch = held_watch(load('watch', input.id))
 if not watch then return false end

@@ -34,6 +34,7 @@ each_due(key('timers'), kind_of_carrier, now, function(carrier)
   elseif flight.stage == 'sending' and now < math.min(resumed_at + input.leaseMs, flight.receiptBy) then
     extend_send(carrier, resumed_at + input.leaseMs)
   else
+    warn(carrier, 'A delivery got no receipt in time, or lost its sender; it is dropped')
     land_carrier(carrier, 'unknown')
   end
 end)

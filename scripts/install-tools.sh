@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
-# Installs, with apt-get, whichever of the programs that `npm run test:system` needs are missing.
+# Takes pairs of program:package, and installs with apt-get those whose program is missing.
+# With none, it takes what `npm run test:system` needs.
 set -euo pipefail
 
+(($# > 0)) || set -- bwrap:bubblewrap curl:curl inotifywait:inotify-tools openssl:openssl python3:python3 tmux:tmux
+
 packages=()
-for pair in bwrap:bubblewrap curl:curl inotifywait:inotify-tools python3:python3 script:bsdutils tmux:tmux; do
+for pair in "$@"; do
   command -v "${pair%:*}" >/dev/null || packages+=("${pair#*:}")
 done
 ((${#packages[@]} > 0)) || exit 0

@@ -52,7 +52,7 @@ export function createProgram(): Command {
     .option('--min-wake-interval-ms <ms>', 'the least time between wakes', whole)
     .option('--match <pattern>', 'keep only lines that match; may be repeated', collect)
     .option('--ignore <pattern>', 'skip lines that match; may be repeated', collect)
-    .option('--until <pattern>', 'end at the first line that matches')
+    .option('--until <pattern>', 'end at the first line that matches', single)
     .option('--max-wakes <count>', 'after this many wakes, wake only at the end', whole)
     .addOption(new Option('--stderr <use>', 'show its tail at the end, or its lines').choices(['tail', 'events']))
     .option('--idle-after-ms <ms>', 'say so when it prints nothing for this long', whole)
@@ -139,6 +139,11 @@ function whole(text: string): number {
 
 function collect(text: string, earlier: string[] = []): string[] {
   return [...earlier, text];
+}
+
+function single(text: string, earlier?: string): string {
+  if (earlier !== undefined) throw new InvalidArgumentError('Give it once, and join patterns with |.');
+  return text;
 }
 
 function port(text: string): number {

@@ -181,5 +181,6 @@ describe("watch's filters and notices", () => {
 
   test('a bad pattern is named', async () => {
     expectOneLine(await watch('true', '--match', '['), /"match\.0" is not a pattern/);
+    expectOneLine(await watch('true', '--until', 'a', '--until', 'b'), /--until.*Give it once/);
   });
 });

@@ -96,7 +96,10 @@ describe('until', () => {
 
   test('matches the last words of a command that exits at once, and says so when nothing did', async () => {
     expect((await run('printf ok; exit 3', { until: 'ok' })).ending).toMatchObject({ state: 'matched', exitCode: 3 });
-    expect((await run('echo no', { until: 'ok' })).ending.state).toBe('exited');
+
+    const conversation = await service.open();
+    await conversation.start('echo no', { until: 'ok', wake_on: 'exit' });
+    expect((await conversation.take()).text).toMatch(/has ended: exited\..* No line matched "until"/);
   });
 
   test('reads stderr where that makes events', async () => {

@@ -45,7 +45,7 @@ describe('a command that fails only on stderr', () => {
     await conversation.start('printf "refused %s\\nretrying %.9s" $DEPLOY_TOKEN $DEPLOY_TOKEN >&2; sleep 999', { env });
 
     const delivery = await conversation.take();
-    expect(delivery.body.stderrTail).toBe('refused [REDACTED]\nretrying ');
+    expect(delivery.body.stderrTail).toBe('refused [REDACTED]\nretrying …[cut]');
     expect(JSON.stringify(delivery)).not.toContain('hunter');
   });
 

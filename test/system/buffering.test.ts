@@ -51,6 +51,14 @@ describe('pty', () => {
     expect(events.length + ending.droppedLines).toBe(30_001);
   });
 
+  test('loses nothing when costly patterns keep its lines waiting long after the command has gone', async () => {
+    const letters = Array.from({ length: 4_000 }, (_, index) => 'ab'[index.toString(2).replaceAll('0', '').length % 2]);
+    service.place.write('hard.log', `${`${letters.join('')}\n`.repeat(20)}END\n`);
+
+    const { events, ending } = await run('cat hard.log', { match: ['a[ab]{900}[^ab]', 'END'] });
+    expect([events, ending.linesFiltered]).toEqual([['END'], 20]);
+  });
+
   test('starts no pager', async () => {
     const git = 'git -c user.name=n -c user.email=e -c core.pager="sleep 999"';
     const { events } = await run(

@@ -126,6 +126,7 @@ describe('files', () => {
     for (const [sandbox, message] of [
       [{ readableRoots: [at('typo')] }, /"readableRoots" has ".*typo", which cannot be found/],
       [{ denyWrite: [at('open/absent')] }, /"denyWrite" has ".*absent", which cannot be found/],
+      [{ writableRoots: ['/dev/shm'] }, /a \/dev and a \/proc of its own/],
       [{ denyWrite: [at('open/link')] }, /link that a command could change/],
     ]) {
       expectRefusal(await post(await service.open({ sandbox })), 503, 'sandbox_unavailable', message);
@@ -171,9 +172,12 @@ describe('network', () => {
     const tcp = connect('AF_INET', ['127.0.0.1', (await listen(place, 0, '127.0.0.1')).port]);
     const unix = connect('AF_UNIX', await listen(place, at('daemon.sock')));
     const pair = `python3 -c 'import socket; socket.socketpair()'`;
-    execFileSync('bash', ['-c', `${tcp} && ${unix}`]);
+    const datagramPair = pair.replace('()', '(type=socket.SOCK_DGRAM)');
+    execFileSync('bash', ['-c', `${tcp} && ${unix} && ${datagramPair}`]);
 
-    expect(await allowedOf(await service.open(), [pair, tcp, unix])).toEqual(network === 'all' ? [pair, tcp] : [pair]);
+    expect(await allowedOf(await service.open(), [pair, tcp, unix, datagramPair])).toEqual(
+      network === 'all' ? [pair, tcp] : [pair],
+    );
   });
 });
 
@@ -183,6 +187,7 @@ describe('a conversation', () => {
     const writes = ['touch open/new', 'touch other/new'];
 
     await expectOnly(await service.open({ sandbox: { network: 'none' } }), writes, []);
+    await expectOnly(await service.open({ sandbox: { readableRoots: [] } }), writes, ['ls /var']);
     await expectOnly(await service.open({ sandbox: { writableRoots: [at('open')] } }), [writes[0]], [writes[1]]);
     await expectOnly(await service.open({ sandbox: { denyWrite: [at('open')] } }), [writes[1]], [writes[0]]);
   });

@@ -56,6 +56,7 @@ export function grant(limits: WatchLimits, request: CheckedStartRequest): Policy
     dedupe: request.dedupe,
     minWakeIntervalMs: Math.min(request.min_wake_interval_ms, limits.maxWakeIntervalMs),
     stderr: request.stderr,
+    hasUntil: request.until !== undefined,
     maxWakes: request.max_wakes,
     idleAfterMs: request.idle_after_ms,
   };

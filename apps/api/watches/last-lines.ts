@@ -19,6 +19,7 @@ export async function collectLastLines(
   return {
     last_lines: lines.map(defuse),
     dropped_lines: await countLastLines(store, watch.id, lines.length),
+    counts_incomplete: watch.countsIncomplete,
     stderr_tail: defuse(texts.at(-1)?.stderrTail ?? '') || undefined,
     exit_code: watch.state === 'exited' ? watch.exitCode : undefined,
   };

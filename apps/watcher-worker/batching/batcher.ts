@@ -95,7 +95,9 @@ export class Batcher {
 
   /** The batch to push now, if any. For a notice it may have no lines. It is in flight until it is settled. */
   next(now: number, hasNotice = false): Batch | undefined {
-    if (now >= this.#closesAt) this.#close();
+    // A notice must not overtake the lines that came before it.
+    const closesEarly = hasNotice && now >= this.freeAt && Number.isFinite(this.#closesAt);
+    if (now >= this.#closesAt || closesEarly) this.#close();
     if (now < this.freeAt || (this.#held.length === 0 && !hasNotice)) return undefined;
 
     // The newest lines may as well ride along, unless their batch must be compared whole, or is for the ending.

@@ -18,12 +18,13 @@ export class LineFilter {
     this.#until = compile(until === undefined ? [] : [until]);
   }
 
-  get maySkip(): boolean {
-    return this.#match.length + this.#ignore.length > 0;
+  /** It also skips lines that nobody has thought of. */
+  get isSelective(): boolean {
+    return this.#match.length > 0;
   }
 
   get hasPatterns(): boolean {
-    return this.maySkip || this.#until.length > 0;
+    return this.#match.length + this.#ignore.length + this.#until.length > 0;
   }
 
   judge(line: string): Verdict {

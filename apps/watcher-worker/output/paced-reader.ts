@@ -7,14 +7,15 @@ import { within } from '../../../libs/shared/time/repeat.ts';
 
 const SLICE_MS = 2;
 const QUIET_MS = 10;
-// A stream that rested through a whole window of the rate limit would never be seen to flood.
-const MAX_REST_MS = 50;
 const MAX_CHUNK_MS = 20;
 const DRAIN_MS = 250;
 // More than a pipe and the stream's own buffer hold. Past this, someone is still writing.
 const MAX_BACKLOG_BYTES = 256 * 1_024;
 
-let nextSliceAt = 0;
+// Two lines of streams that wait for their turn. One that rested through a whole window of the rate limit would never be
+// seen to flood.
+const ordinary = { nextAt: 0, maxRestMs: 50 };
+const costly = { nextAt: 0, maxRestMs: Number.POSITIVE_INFINITY };
 
 export interface PacedReader {
   /** Reads what is left once the command is gone. A process that escaped may hold the pipe open for ever. */
@@ -48,11 +49,14 @@ export function readPaced(
     usedMs += lastReadAt - began;
     if (read === chunk.length && (usedMs < SLICE_MS || draining)) return;
 
-    nextSliceAt = Math.min(Math.max(nextSliceAt + usedMs, lastReadAt) + usedMs, lastReadAt + MAX_REST_MS);
+    // What is slow because of its patterns is no flood, and rests in full.
+    const isCostly = Number.isFinite(pieceBytes) && usedMs >= MAX_CHUNK_MS;
+    const line = isCostly ? costly : ordinary;
+    line.nextAt = Math.min(Math.max(line.nextAt + usedMs, lastReadAt) + usedMs, lastReadAt + line.maxRestMs);
     usedMs = 0;
     stream.pause();
     if (read < chunk.length) stream.unshift(Buffer.from(chunk.subarray(read)));
-    setTimeout(() => stream.resume(), nextSliceAt - lastReadAt);
+    setTimeout(() => stream.resume(), line.nextAt - lastReadAt);
   });
 
   // A pipe that fails has nothing more to give, like one that has ended.
@@ -61,13 +65,12 @@ export function readPaced(
   return {
     async drain() {
       draining = true;
-      stream.resume();
 
       const lastByte = readBytes + MAX_BACKLOG_BYTES;
       while (!(await within(DRAIN_MS, closed))) {
         // On a busy loop the timer may fire before the pipe has been polled at all.
         await nextTurn();
-        if (stream.readableLength === 0 || readBytes > lastByte) break;
+        if (!stream.isPaused() || readBytes > lastByte) break;
       }
       stream.destroy();
     },

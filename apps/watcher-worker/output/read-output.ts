@@ -41,8 +41,8 @@ export function readOutput(
 ): Output {
   const { limits, filter, stderrMakesEvents, knownSecrets } = rules;
   const rate = new RateLimit(limits.rateLimit, performance.now());
-  // Where every line of stderr is an event, a tail would only repeat them.
-  const tail = stderrMakesEvents && !filter.maySkip ? undefined : new StderrTail();
+  // Where each line of stderr is an event or was ruled out, a tail would only repeat them.
+  const tail = stderrMakesEvents && !filter.isSelective ? undefined : new StderrTail();
 
   let isOver = false;
   let chunk = { readAt: 0, lines: 0, kept: 0 };

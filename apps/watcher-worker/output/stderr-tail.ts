@@ -1,5 +1,5 @@
 import type { Redactor } from '../../../libs/shared/redaction/redactor.ts';
-import { lastBytes } from '../../../libs/shared/text/cut.ts';
+import { CUT_MARK, lastBytes } from '../../../libs/shared/text/cut.ts';
 import { LineSplitter, LOOKAHEAD_BYTES } from './split-lines.ts';
 
 const TAIL_BYTES = 4_096;
@@ -44,6 +44,6 @@ export class StderrTail {
   /** A shorter tail, while more may come. A word that is still being written may be half a secret, and is left out. */
   readSoFar(redactor: Redactor): string {
     const tail = lastBytes(this.read(redactor), EARLY_TAIL_BYTES);
-    return /\s/.test(this.#kept.subarray(-1).toString()) ? tail : tail.replace(/\S+$/, '');
+    return /[\s:?]/.test(this.#kept.subarray(-1).toString()) ? tail : tail.replace(/\S+$/, CUT_MARK);
   }
 }

@@ -26,7 +26,7 @@ export interface Shell {
   stderr: Readable;
   exit: Promise<Exit>;
   begin(): void;
-  /** Lets the shell exit without running the command. */
+  /** Lets go of its streams. If it has not begun, the shell exits without running the command. */
   abandon(): void;
   /** For when its processes are gone. Resolves once all that they printed is on its way to `stdout`. */
   flush(): Promise<void>;
@@ -55,7 +55,7 @@ export async function spawnShell(options: ShellOptions, stock: PipeStock): Promi
     ]);
   } catch (error) {
     pipes?.forEach(closePipe);
-    void terminal?.hangUp();
+    terminal?.close();
     throw error;
   } finally {
     if (terminal) closeSync(terminal.fd);
@@ -76,7 +76,7 @@ export async function spawnShell(options: ShellOptions, stock: PipeStock): Promi
   const flush = async (): Promise<void> => terminal?.hangUp();
   const abandon = (): void => {
     for (const stream of [gate, stdout, stderr]) stream?.destroy();
-    void flush();
+    terminal?.close();
   };
 
   try {

@@ -20,8 +20,9 @@ export const TERMINAL_VARIABLES = { TERM: 'dumb', PAGER: 'cat', GIT_PAGER: 'cat'
 export interface Terminal {
   /** For the command's stdout. The caller closes it. */
   fd: number;
-  /** Resolves once all that was printed has been copied. */
+  /** Waits a moment for all that was printed to be copied. With a slow reader, the copying goes on after that. */
   hangUp(): Promise<void>;
+  close(): void;
 }
 
 /** Opens a terminal whose output is copied to this descriptor. */
@@ -42,16 +43,20 @@ export async function openTerminal(output: number | undefined): Promise<Terminal
   const line = holder.stdio[3] as Duplex;
   const hangUp = async (): Promise<void> => {
     line.destroy();
-    if (!(await within(FLUSH_MS, exited))) holder.kill('SIGKILL');
+    await within(FLUSH_MS, exited);
+  };
+  const close = (): void => {
+    line.destroy();
+    holder.kill('SIGKILL');
   };
 
   try {
     for await (const path of createInterface(line)) {
-      return { fd: openSync(path, constants.O_RDWR | constants.O_NOCTTY), hangUp };
+      return { fd: openSync(path, constants.O_RDWR | constants.O_NOCTTY), hangUp, close };
     }
     throw unavailable('script made no terminal');
   } catch (error) {
-    await hangUp();
+    close();
     throw error;
   }
 }

@@ -25,7 +25,7 @@ export async function planSandbox(
   // What a conversation leaves out is the config's, or else the default.
   const layers =
     stated.length > 0
-      ? [...stated.map(withDefaults), conversation ?? {}]
+      ? [...stated.map(withDefaults), { writableRoots: stated[0]?.writableRoots, ...conversation }]
       : conversation && [withDefaults(conversation)];
   if (!layers) return undefined;
   if (process.platform !== 'linux') throw unavailable('The sandbox needs Linux.');
@@ -68,6 +68,9 @@ async function withRealPaths(rules: SandboxRules, named: Named[]): Promise<Sandb
 function check({ field, given, real, problem, links }: Named, exposed: string[], writable: string[]): void {
   const subject = `The sandbox's "${field}" has ${JSON.stringify(given)}`;
 
+  if (field === 'writableRoots' && isCovered(real, ['/dev', '/proc'])) {
+    throw unavailable(`${subject}, but the sandbox has a /dev and a /proc of its own. Take it off the list.`);
+  }
   if (links.some(({ at }) => isCovered(at, exposed))) {
     throw unavailable(`${subject}, which leads through a link that a command could change. Name the real path.`);
   }

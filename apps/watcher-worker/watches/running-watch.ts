@@ -89,6 +89,7 @@ export class RunningWatch {
     this.#live = undefined;
     await shell.flush();
     const stderrTail = await output.finish();
+    shell.abandon();
 
     // The line that matches may be read only after its command has exited.
     const cause: Ending = fate.stopped || stopping.reason === MATCHED ? stopping.reason : exited(fate);

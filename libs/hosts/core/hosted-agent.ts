@@ -3,7 +3,7 @@ import type { Delivery, TreeEvent } from '../../client/index.ts';
 import { describeTermination, type Letter, ROOT } from './letter.ts';
 import type { Shared } from './shared.ts';
 import { Turn } from './turn.ts';
-import { refused, startWatch, stopWatch, type ToolCall, type ToolResult, withWake } from './watch-tools.ts';
+import { refused, startWatch, stopWatch, type ToolCall, type ToolResult } from './watch-tools.ts';
 
 const NOT_RUN = 'This call was not run: a monitor has interrupted you. Read its message, which comes next.';
 const FROM_SUB_AGENT = 'The next message is for a sub-agent that has ended.\n';
@@ -189,7 +189,7 @@ export class HostedAgent {
 
   async #call(call: ToolCall): Promise<object> {
     const { link, watches } = this.#shared;
-    if (call.name === 'MonitorStop') return this.#stop(call);
+    if (call.name === 'MonitorStop') return stopWatch(this.#shared, call);
     if (call.name !== 'Monitor') throw new Error(`Wakeful has no tool named ${JSON.stringify(call.name)}.`);
 
     const origin = { agentId: this.id, chainDepth: this.#chainDepth };
@@ -197,16 +197,6 @@ export class HostedAgent {
     const { description } = call.input as { description: string };
     watches.expect({ monitorId: receipt.monitor_id, agentId: this.id, description, chainDepth: origin.chainDepth + 1 });
     return receipt;
-  }
-
-  async #stop(call: ToolCall): Promise<object> {
-    const { link, mailbox, watches } = this.#shared;
-    const receipt = await stopWatch(link, call);
-    if (!receipt.last_lines) return receipt;
-
-    // Wakes are taken from the service as they come, so one may be waiting here.
-    watches.markRead(receipt.monitor_id);
-    return mailbox.divertWakes(receipt.monitor_id).reduceRight(withWake, receipt);
   }
 
   #report(event: TreeEvent): void {

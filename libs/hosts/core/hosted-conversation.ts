@@ -153,6 +153,7 @@ export class HostedConversation {
       },
       readerOf: ({ agentId }) => this.#agents.get(agentId) ?? this.root,
       settle: (delivery, receipt) => this.#receipts.send(delivery, receipt),
+      sendReceipts: () => atMost(FLUSH_PATIENCE_MS, this.#receipts.flush()),
       report: (event) => {
         if (this.#options.settings?.treeMonitors !== false && !this.#termination) this.#reporter.report(event);
       },

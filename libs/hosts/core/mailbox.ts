@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { Delivery, Receipt, Wake } from '../../client/index.ts';
+import type { Delivery, Receipt } from '../../client/index.ts';
 import { inReadingOrder, type Letter } from './letter.ts';
 import { patienceMs } from './receipts.ts';
 
@@ -49,19 +49,6 @@ export class Mailbox {
     const letters = this.unread.filter((letter) => this.#slots.get(letter)?.handover === handover);
     for (const letter of letters) this.#slots.delete(letter);
     return letters;
-  }
-
-  /** Removes a watch's wakes that the host has not got, for their lines to go in a tool's result. */
-  divertWakes(monitorId: string): Wake[] {
-    return this.waiting.flatMap((letter) => {
-      const { delivery } = letter;
-      if (delivery?.kind !== 'wake' || delivery.body.monitorId !== monitorId) return [];
-
-      clearTimeout(this.#slots.get(letter)?.deadline);
-      this.#slots.delete(letter);
-      this.#settle(delivery, { outcome: 'steered' });
-      return delivery.body;
-    });
   }
 
   giveUpUnconfirmed(letters: Letter[]): void {

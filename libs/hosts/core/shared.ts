@@ -16,6 +16,8 @@ export interface Shared {
   /** The agent that it names, or the root once that one has ended. */
   readerOf(letter: Letter): HostedAgent;
   settle(delivery: Delivery, receipt: Receipt): void;
+  /** Waits a moment for the service to have the receipts so far. */
+  sendReceipts(): Promise<void>;
   report(event: TreeEvent): void;
   /** Tells the host which agents have mail. */
   announce(): void;

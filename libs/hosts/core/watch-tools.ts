@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
-import { type StartReceipt, type StartRequest, type StopReceipt, type Wake, WakefulError } from '../../client/index.ts';
+import { type StartReceipt, type StartRequest, type StopReceipt, WakefulError } from '../../client/index.ts';
 import { digest } from './bound-event.ts';
 import { type Connection, isLostLink, type Link } from './link.ts';
+import type { Shared } from './shared.ts';
 
 export interface ToolCall {
   name: string;
@@ -59,22 +59,21 @@ export function startWatch(link: Link, call: ToolCall, origin: StartRequest['ori
   });
 }
 
-export function stopWatch(link: Link, call: ToolCall): Promise<StopReceipt> {
+export async function stopWatch(shared: Shared, call: ToolCall): Promise<StopReceipt> {
+  const { link, mailbox, watches } = shared;
   const { monitor_id: id, quiet = false } = argumentsOf(call);
   if (typeof id !== 'string' || !/^[\w-]+$/.test(id)) throw new Error('Give monitor_id as Monitor returned it.');
   if (typeof quiet !== 'boolean') throw new Error('Give quiet as true or false.');
 
-  return twice(link, ({ client }) => client.stopWatch(id, { quiet }));
-}
+  if (!quiet) return twice(link, ({ client }) => client.stopWatch(id));
 
-/** Puts an earlier wake's news into the result of a quiet stop. */
-export function withWake(receipt: StopReceipt, wake: Wake): StopReceipt {
-  return {
-    ...receipt,
-    last_lines: [...wake.events.map(stripVTControlCharacters), ...(receipt.last_lines ?? [])],
-    dropped_lines: wake.droppedSinceLastWake + (receipt.dropped_lines ?? 0),
-    stderr_tail: receipt.stderr_tail ?? (stripVTControlCharacters(wake.stderrTail ?? '') || undefined),
-  };
+  // Wakes are taken as they come, so one may be waiting here. It goes back, for its lines to be in the answer.
+  mailbox.giveUp(mailbox.waiting.filter(({ delivery }) => delivery?.kind === 'wake' && delivery.body.monitorId === id));
+  await shared.sendReceipts();
+
+  const receipt = await twice(link, ({ client }) => client.stopWatch(id, { quiet }));
+  watches.markRead(id);
+  return receipt;
 }
 
 function argumentsOf({ name, input }: ToolCall): Record<string, unknown> {

@@ -63,6 +63,7 @@ export const stopReceiptSchema = z
       .optional()
       .describe("The lines that no wake has carried. Only a conversation's quiet stop has this and the fields below."),
     dropped_lines: count.optional().describe('Lines that were dropped, and that no wake has told of.'),
+    counts_incomplete: z.boolean().optional().describe('Its watcher was lost, and more may have been dropped.'),
     stderr_tail: z.string().optional(),
     exit_code: z.int().optional().describe('Where the command had exited.'),
   })

@@ -14,6 +14,7 @@ export interface Policy {
   dedupe: 'none' | 'batch';
   minWakeIntervalMs: number;
   stderr: 'tail' | 'events';
+  hasUntil: boolean;
   maxWakes?: number;
   idleAfterMs?: number;
 }

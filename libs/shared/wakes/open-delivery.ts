@@ -29,7 +29,13 @@ async function openWake(backend: Backend, attempt: WakeAttempt): Promise<Deliver
   }
 
   const body = wakeOf(attempt, text);
-  return { ...envelope(backend, attempt), kind: 'wake', chainDepth: watch.chainDepth + 1, text: wakeText(body), body };
+  return {
+    ...envelope(backend, attempt),
+    kind: 'wake',
+    chainDepth: watch.chainDepth + 1,
+    text: wakeText(body, watch.policy.hasUntil),
+    body,
+  };
 }
 
 function envelope(

@@ -8,12 +8,12 @@ const RULES =
   `If nothing needs doing, answer only ${NOTHING_TO_REPORT}.`;
 
 /** What the model reads. It pays for this on every wake, so every word counts. */
-export function wakeText(wake: Wake): string {
+export function wakeText(wake: Wake, hasUntil = false): string {
   const watch = `Watch ${wake.monitorId} ${JSON.stringify(defuse(wake.description))}`;
   const output = wake.stderrTail ? [...wake.events, '--- stderr (last lines) ---', wake.stderrTail] : wake.events;
 
   return [
-    `[Automatic message: no person wrote this] ${watch} ${news(wake)}`,
+    `[Automatic message: no person wrote this] ${watch} ${news(wake, hasUntil)}`,
     // A notice's later lines are the command's own, and stand in the fence.
     ...wake.notices.map(({ message }) => `Notice: ${message.split('\n', 1)[0]}`),
     ...gaps(wake),
@@ -23,14 +23,15 @@ export function wakeText(wake: Wake): string {
   ].join('\n');
 }
 
-function news(wake: Wake): string {
+function news(wake: Wake, hasUntil: boolean): string {
   const { terminal, state, events, linesFiltered } = wake;
   if (!terminal) return events.length > 0 ? 'has new output.' : 'is still running.';
 
   // It tells a command that printed nothing from a pattern that matched nothing.
   const filtered = linesFiltered > 0 ? ` Lines filtered out: ${linesFiltered}.` : '';
+  const unmatched = hasUntil && state !== 'matched' ? ' No line matched "until".' : '';
   const advice = state === 'cancelled' ? ' Do not recreate it unless asked.' : '';
-  return `has ended: ${state}. ${describeEnding(wake)}${filtered}${advice}`;
+  return `has ended: ${state}. ${describeEnding(wake)}${unmatched}${filtered}${advice}`;
 }
 
 function gaps({ droppedSinceLastWake: dropped, countsIncomplete }: Wake): string[] {

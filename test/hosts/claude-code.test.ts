@@ -17,10 +17,10 @@ const start = async ({ settings, ...options } = {}) => {
 };
 
 /** Has the model ask for a watch, and gives the result that it reads. */
-async function tryWatch(host, command) {
+async function tryWatch(host, command, args) {
   const turns = host.turns;
   host.say('Go.');
-  await host.model.answer(host.monitor(`${command}; sleep 99`));
+  await host.model.answer(host.monitor(`${command}; sleep 99`, args));
   const { fresh } = await host.model.answer('So be it.');
   await host.untilTurns(turns + 1);
   return fresh;
@@ -57,6 +57,14 @@ describe("Claude Code's shell rules", () => {
 
     expect(await tryWatch(host, 'echo allowed >> runs')).toContain('mon_');
     await expect.poll(() => place.read('runs')).toBe('allowed\n');
+  });
+
+  test('a rule for files holds for a workdir too', async () => {
+    const { place, host } = await start({ settings: { permissions: { deny: ['Read(./secrets/**)'] } } });
+    place.write('secrets/note.txt', 'private');
+
+    expect(await tryWatch(host, 'cp note.txt ../runs', { workdir: 'secrets' })).toContain('Read(./secrets/**)');
+    expect(place.read('runs')).toBe('');
   });
 
   test('a sub-agent that was given no Bash cannot start a watch', async () => {

@@ -52,6 +52,8 @@ describe("pi's shell rules", () => {
 
     host.say('Go.');
     await host.model.answer(host.monitor('echo forbidden >> runs'));
+    const inThere = host.monitor('echo there >> runs', { workdir: 'forbidden/..' });
+    expect((await host.model.answer(inThere)).fresh).toContain('Not on my watch.');
     expect((await host.model.answer(host.monitor('echo wrapped >> runs'))).fresh).toContain('Not on my watch.');
     expect((await host.model.answer(host.monitor('echo allowed >> runs'))).fresh).toContain('rewrites this command');
     await host.model.answer('Waiting.');

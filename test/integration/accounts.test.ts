@@ -139,7 +139,7 @@ test('any order of lines, clock steps, outcomes, stops and restarts keeps the st
   place.defer(() => server.stop());
   const redis = await connect(server.address, log);
   place.defer(() => redis.disconnect());
-  const store = new Store(redis);
+  const store = new Store(redis, () => undefined);
 
   const property = fc.asyncProperty(fc.array(anyMove, { size: 'max', maxLength: 80 }), async (moves) => {
     const play = new Play(store, redis);

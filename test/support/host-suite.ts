@@ -106,7 +106,8 @@ export function describeHost(Host, models) {
       expect(host.shown).not.toMatch(/NOTHING_TO_REPORT|routine-line/);
 
       host.say('Say the word.');
-      await host.model.answer('NOTHING_TO_REPORT');
+      // The model still sees that it has answered the wake.
+      expect((await host.model.answer('NOTHING_TO_REPORT')).fresh).not.toContain('routine-line');
       await host.untilTurns(3);
       expect(host.shown).toContain('NOTHING_TO_REPORT');
     });

@@ -36,8 +36,8 @@ export type Hook = Record<Field, string> & { hook_event_name: HookName };
 // At a quit the server has gone before SessionEnd, and has ended the conversation by itself.
 const MATCHERS: Partial<Record<HookName, string>> = { Notification: 'idle_prompt', SessionEnd: 'clear|resume' };
 
-// Not SessionStart, which waits even for a background hook.
-const ARMS_WAITER: HookName[] = ['UserPromptSubmit', 'Stop', 'Interrupt'];
+// Not SessionStart, which waits even for a background hook. Nor Interrupt, whose hook's exit the terminal ignores.
+const ARMS_WAITER: HookName[] = ['UserPromptSubmit', 'Stop'];
 
 /** The plugin's files, by their path. `command` is the program and arguments that run `wakeful`. */
 export function pluginFiles([command, ...args]: string[], version: string): Record<string, object> {

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { type HostedAgent, HostedConversation, type ToolResult } from '../core/index.ts';
 import { describeTermination } from '../core/letter.ts';
 import { refused } from '../core/watch-tools.ts';
@@ -122,7 +122,7 @@ export class Session {
     const refusal = agent.refusal();
     const verdict = refusal
       ? { decision: 'deny', reason: refusal }
-      : tool === `${TOOL_PREFIX}Monitor` && this.#around.gate.judge(String(input.command), hook.agent_type);
+      : tool === `${TOOL_PREFIX}Monitor` && this.#around.gate.judge(asBashCommand(input, cwd), hook.agent_type);
 
     if (tool === 'Bash') this.#around.gate.noteBash(hook.agent_type);
     agent.beginTurn();
@@ -154,7 +154,13 @@ export class Session {
     if (handover) agent.confirm(handover.id);
     this.offerMail();
 
-    return handover ? specific(hook, { additionalContext: handover.text }) : this.#halt();
+    if (!handover) return this.#halt();
+
+    // The user would else see a refused tool, and not who refused it.
+    const systemMessage = handover.deliveries
+      .flatMap(({ kind, body }) => (kind === 'wake' ? [] : `Monitor "${body.monitor}": ${body.message}`))
+      .join('\n');
+    return { ...(systemMessage && { systemMessage }), ...specific(hook, { additionalContext: handover.text }) };
   }
 
   #endTurn({ hook_event_name: event, agent_id: id, last_assistant_message: answer }: Hook): void {
@@ -182,6 +188,11 @@ export class Session {
     const { termination } = this.conversation;
     return termination && { continue: false, stopReason: describeTermination(termination) };
   }
+}
+
+/** What the rules for Bash would have been shown. */
+function asBashCommand({ command, workdir }: Record<string, unknown>, cwd: string): string {
+  return workdir === undefined ? String(command) : `cd ${resolve(cwd, String(workdir))}; ${command}`;
 }
 
 function specific({ hook_event_name: hookEventName }: Hook, output: object): object {

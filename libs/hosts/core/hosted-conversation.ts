@@ -16,7 +16,8 @@ const FLUSH_PATIENCE_MS = 2_000;
 const END_PATIENCE_MS = 3_000;
 const TICK_MS = 1_000;
 const TICKS_PER_LOOK = 10;
-// A handover that an idle agent has not got by then was lost in its host.
+// An interrupt that an idle agent has not got by then must not go on refusing its tools. A wake is given until its
+// receipt is due, since a host may hold it for as long as the user has a dialog open.
 const IDLE_TICKS_TO_CONFIRM = 10;
 
 export interface HostOptions {
@@ -212,9 +213,9 @@ export class HostedConversation {
   }
 
   #tick(): void {
-    const isAwaitingHost = this.root.isIdle && this.#mailbox.unread.length > this.#mailbox.waiting.length;
-    this.#idleTicks = isAwaitingHost ? this.#idleTicks + 1 : 0;
-    if (this.#idleTicks > IDLE_TICKS_TO_CONFIRM) this.#mailbox.giveUpUnconfirmed(this.#mailbox.unread);
+    const interrupts = this.#mailbox.unread.filter(({ kind }) => kind === 'interrupt');
+    this.#idleTicks = this.root.isIdle && interrupts.length > 0 ? this.#idleTicks + 1 : 0;
+    if (this.#idleTicks > IDLE_TICKS_TO_CONFIRM) this.#mailbox.giveUpUnconfirmed(interrupts);
 
     if (++this.#ticks % TICKS_PER_LOOK === 0 && this.isWaiting) this.#look();
     this.#announce();

@@ -37,17 +37,14 @@ export class Mailbox {
   /** Gives the handover's id. */
   handOver(letters: Letter[]): string {
     const handover = randomBytes(4).toString('hex');
-    for (const letter of letters) {
-      clearTimeout(this.#slots.get(letter)?.deadline);
-      this.#slots.set(letter, { handover });
-    }
+    for (const letter of letters) this.#slots.set(letter, { ...this.#slots.get(letter), handover });
     return handover;
   }
 
   /** Removes the letters of a handover. Their receipts are then the caller's to send. */
   confirm(handover: string): Letter[] {
     const letters = this.unread.filter((letter) => this.#slots.get(letter)?.handover === handover);
-    for (const letter of letters) this.#slots.delete(letter);
+    for (const letter of letters) this.#remove(letter);
     return letters;
   }
 
@@ -57,10 +54,15 @@ export class Mailbox {
 
   giveUp(letters: Letter[]): void {
     for (const letter of letters) {
-      const slot = this.#slots.get(letter);
-      clearTimeout(slot?.deadline);
-      this.#slots.delete(letter);
+      const slot = this.#remove(letter);
       if (letter.delivery) this.#settle(letter.delivery, { outcome: slot?.handover ? 'unknown' : 'busy' });
     }
+  }
+
+  #remove(letter: Letter): Slot | undefined {
+    const slot = this.#slots.get(letter);
+    clearTimeout(slot?.deadline);
+    this.#slots.delete(letter);
+    return slot;
   }
 }

@@ -1,7 +1,7 @@
 // The files that `wakeful install pi` has written import this one by its path.
 import { findLocalService } from '../core/find-service.ts';
 import type { Pi } from './pi-api.ts';
-import { Session } from './session.ts';
+import { Session, withSilentAnswer } from './session.ts';
 import { ShellRules } from './shell-rules.ts';
 
 /** `node` runs the `wakeful` command, since pi itself may be a binary. */
@@ -30,6 +30,7 @@ export function extend(pi: Pi, { node }: { node: string }): void {
 
   pi.on('input', async () => ({ action: (await session?.admitsInput()) === false ? 'handled' : 'continue' }));
   pi.on('agent_start', () => session?.startRun());
+  pi.on('context', ({ messages }) => session && { messages: messages.map(withSilentAnswer) });
   pi.on('tool_call', () => session?.blockTool());
   pi.on('agent_settled', ({ aborted }) => session?.settle(aborted));
 

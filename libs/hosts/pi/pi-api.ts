@@ -24,6 +24,8 @@ export interface Message {
   isError?: boolean | undefined;
   customType?: string;
   details?: unknown;
+  /** Our own mark, on an answer whose text was taken out. */
+  wakefulSilent?: true;
 }
 
 export interface CustomMessage {
@@ -85,6 +87,7 @@ interface Events {
   session_shutdown: { reason: 'quit' | 'reload' | 'new' | 'resume' | 'fork' };
   input: unknown;
   agent_start: unknown;
+  context: { messages: Message[] };
   agent_settled: { aborted: boolean };
   message_end: { message: Message };
   turn_end: { entries: unknown[]; toolResults: unknown[]; outcome: string };

@@ -1,4 +1,4 @@
-import type { TerminationResult, Tool } from '../../client/index.ts';
+import { NOTHING_TO_REPORT, type TerminationResult, type Tool } from '../../client/index.ts';
 import type { FindService, Handover, HostedAgent } from '../core/index.ts';
 import { describeTermination } from '../core/letter.ts';
 import { activityOf, textOf } from './activity.ts';
@@ -78,7 +78,7 @@ export class Session {
     this.#answer = text;
     const isFinal = message.content.every(({ type }) => type !== 'toolCall');
     if (!isFinal || !(await ask('isSilent', text))) return undefined;
-    return { ...message, content: message.content.filter(({ type }) => type !== 'text') };
+    return { ...message, wakefulSilent: true, content: message.content.filter(({ type }) => type !== 'text') };
   }
 
   async blockTool(): Promise<object | undefined> {
@@ -131,6 +131,12 @@ export class Session {
     if (this.#context.hasUI) this.#context.ui.notify(text, level);
     else console.error(text);
   }
+}
+
+/** For the model alone. pi leaves an empty answer out, and its wake would seem to be waiting for one still. */
+export function withSilentAnswer(message: Message): Message {
+  if (!message.wakefulSilent || typeof message.content !== 'object') return message;
+  return { ...message, content: [...message.content, { type: 'text', text: NOTHING_TO_REPORT }] };
 }
 
 function messageOf({ id, text, isWakesAlone }: Handover): CustomMessage {

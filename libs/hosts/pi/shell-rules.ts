@@ -26,8 +26,14 @@ export class ShellRules {
   }
 
   /** Puts a command through every extension that guards the shell. Gives it as the shell would run it, or throws. */
-  async pass(command: string, callId: string, context: ToolContext, signal?: AbortSignal): Promise<string> {
-    const dryRun = DRY_RUN + command;
+  async pass(
+    command: string,
+    workdir: string | undefined,
+    callId: string,
+    context: ToolContext,
+    signal?: AbortSignal,
+  ): Promise<string> {
+    const dryRun = `${DRY_RUN}${workdir === undefined ? '' : `cd ${workdir}\n`}${command}`;
     this.#dryRuns.set(callId, undefined);
     try {
       const { result, isError } = await context.executeTool(SHELL, { command: dryRun }, { signal });

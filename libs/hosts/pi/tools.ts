@@ -23,11 +23,12 @@ export function piTool(
       rules.allowWatches(callable.map((tool) => tool.name)) ? undefined : { hiddenDeclarations: [name] },
 
     async execute(callId, given, signal, _onUpdate, context) {
-      const input = { ...(given as { command?: string }) };
+      const input = { ...(given as { command?: string; workdir?: string }) };
       if (name === 'Monitor') {
         if (!rules.allowWatches()) throw new Error("Watches are off, since pi's own bash tool is.");
         // The service says what is wrong with an empty one.
-        if (input.command?.trim()) input.command = await rules.pass(input.command, callId, context, signal);
+        if (input.command?.trim())
+          input.command = await rules.pass(input.command, input.workdir, callId, context, signal);
       }
 
       const result = await seat.ask('callTool', { name, input, callId, workdir: context.cwd, env: { ...process.env } });

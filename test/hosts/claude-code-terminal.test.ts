@@ -1,0 +1,90 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
+import { expect, test } from 'vitest';
+import { watchIdIn } from '../support/agent-host.ts';
+import { ModelServer } from '../support/scripted-model.ts';
+import { Service } from '../support/service.ts';
+import { ClaudeCode } from './claude-code.ts';
+
+const ESCAPE = '\x1b';
+const models = ModelServer.forThisFile();
+
+/** The interactive program, which treats background hooks differently from the headless one. */
+class InTerminal extends ClaudeCode {
+  launch(command, env) {
+    const { folder, work } = this.place;
+    const settled = {
+      hasCompletedOnboarding: true,
+      customApiKeyResponses: { approved: ['dummy'] },
+      projects: { [work]: { hasTrustDialogAccepted: true } },
+    };
+    writeFileSync(join(folder, '.claude.json'), JSON.stringify(settled));
+
+    const line = `stty cols 150 rows 45; exec ${command.map((word) => `'${word}'`).join(' ')}`;
+    return super.launch(['script', '--quiet', '--flush', '--command', line, '/dev/null'], { ...env, TERM: 'xterm' });
+  }
+
+  press(keys) {
+    this.process.child.stdin.write(keys);
+  }
+
+  /** It draws the space between words by moving the cursor. */
+  untilShown(word) {
+    return expect.poll(() => stripVTControlCharacters(this.process.stdout), { timeout: 45_000 }).toContain(word);
+  }
+
+  async type(word) {
+    this.press(word);
+    await this.untilShown(word);
+    this.press('\r');
+  }
+
+  /** Its calls that offer no tool are for titles and the like. */
+  nextStep() {
+    return this.model.nextWhere(({ tools }) => tools.length > 0);
+  }
+}
+
+async function watching() {
+  const service = await Service.forThisTest();
+  const host = await new InTerminal(service.place, models).start({ mode: [] });
+  const log = host.log();
+
+  await host.untilShown('shortcuts');
+  await host.type('follow-the-log');
+  (await host.nextStep()).answer(host.monitor(log.command));
+  const started = await host.nextStep();
+  started.answer('now-watching');
+  await host.untilShown('now-watching');
+  return { service, host, log, id: watchIdIn(started) };
+}
+
+test('after Escape, a line still wakes the agent', async () => {
+  const { host, log } = await watching();
+  await host.type('think-for-long');
+  await host.nextStep();
+  host.press(ESCAPE);
+  // Time for any waiter that the interrupt starts to take the place of the good one.
+  await sleep(3_000);
+
+  log.append('after-escape');
+  expect((await host.nextStep()).all).toContain('after-escape');
+});
+
+test('a wake that waits behind an open dialog is read once, and is not taken for lost', async () => {
+  const { service, host, log, id } = await watching();
+  await host.type('/model');
+  await host.untilShown('Select');
+  log.append('behind-the-dialog');
+  await sleep(13_000);
+  host.press(ESCAPE);
+
+  const step = await host.nextStep();
+  expect(step.all.match(/behind-the-dialog/g)).toHaveLength(1);
+  step.answer('Seen.');
+  await expect
+    .poll(() => service.operator.getWatch(id))
+    .toMatchObject({ counters: { linesDelivered: 1, droppedLines: 0 } });
+});

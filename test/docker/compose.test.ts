@@ -1,7 +1,7 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { Place } from '../support/place.ts';
 import { freePort } from '../support/ports.ts';
 import { Api } from '../support/service.ts';
@@ -36,20 +36,18 @@ async function inspect(...services) {
   return JSON.parse(await run('docker', ['inspect', ...ids.split('\n')]));
 }
 
-function untilHealthy(count) {
-  const health = async () => (await inspect()).map(({ State }) => State.Health.Status);
-  return expect.poll(health, { timeout: 2 * MINUTES, interval: 1_000 }).toEqual(Array(count).fill('healthy'));
+async function expectHealthy() {
+  expect((await inspect()).map(({ State }) => State.Health.Status)).toEqual(Array(7).fill('healthy'));
 }
 
 beforeAll(async () => {
   await compose(['up', '--detach', '--build', '--scale', 'wake-worker=3']);
-  await untilHealthy(7);
+  await vi.waitFor(expectHealthy, { timeout: 2 * MINUTES, interval: 1_000 });
   await api.attach(place, `http://127.0.0.1:${settings.WAKEFUL_PORT}`, settings);
 }, 15 * MINUTES);
 
 afterAll(async () => {
-  await place.close();
-  await compose(['down', '--volumes', '--rmi', 'local']);
+  await compose(['down', '--volumes', '--rmi', 'local']).finally(() => place.close());
 }, 2 * MINUTES);
 
 test.each(['WAKEFUL_SECRET', 'REDIS_PASSWORD'])('there is no default %s', async (name) => {

@@ -30,6 +30,7 @@ const ROUTES = {
   'POST /v1/monitors/{name}/pause': ['conversation', 'operator'],
   'POST /v1/monitors/{name}/resume': ['conversation', 'operator'],
   'GET /v1/machines': ['operator'],
+  'GET /metrics': ['operator'],
   'GET /v1/status': ['operator'],
 };
 

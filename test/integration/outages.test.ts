@@ -86,6 +86,16 @@ describe('with Redis down', () => {
     expect(await conversation.next()).toMatchObject({ state: 'interrupted', countsIncomplete: true });
   });
 
+  test.each(['api', 'watcher', 'wake', 'tree-monitor'])('SIGTERM still stops the %s role', async (role) => {
+    const fleet = await Fleet.forThisTest({}, []);
+    const running = await fleet.role(role, '--port', '0');
+    await (await fleet.open()).register({ when: [{ tokens: 1 }], then: { action: 'inject', message: 'Hello.' } });
+
+    fleet.redis.cut();
+    await expect.poll(() => running.stderr).toContain('Lost the connection');
+    expect((await running.signal('SIGTERM')).code).toBe(0);
+  });
+
   test('a Redis that comes back empty has its forgotten commands ended', async () => {
     const fleet = await Fleet.forThisTest({ machine: { leaseMs: 2_000 } });
     const processes = processesOf(await (await fleet.open()).start('sleep 999'));

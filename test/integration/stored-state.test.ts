@@ -94,7 +94,7 @@ test('a record that fails in the middle of a sweep costs no other its deadline',
 });
 
 test('every record and state file carries its format', async () => {
-  const service = await Service.forThisTest();
+  const service = await Service.forThisTest({}, EMBEDDED);
   const conversation = await service.open();
   await conversation.start('echo queued; sleep 999');
   await conversation.take();

@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import type { Logger } from '../../../libs/shared/logging/logger.ts';
 import { onStopSignal } from '../terminal/stop-signals.ts';
 
+const EXIT_GRACE_MS = 1_000;
+
 export interface Lifetime {
   /** Aborts when the service is to stop. */
   signal: AbortSignal;
@@ -40,5 +42,8 @@ export async function runUntilStopped(log: Logger, setUp: (lifetime: Lifetime) =
       log.error({ err: error }, 'A step of the shutdown failed');
     }
   }
+
+  // All is undone. A connection that a library has opened again must not keep the process.
+  setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
   if (failure) throw failure;
 }

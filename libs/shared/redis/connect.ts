@@ -24,10 +24,14 @@ export function describeAddress(address: RedisAddress): string {
   return 'url' in address ? new URL(address.url).host : address.socket;
 }
 
+export function reconnectDelayMs(attempt: number): number {
+  return Math.min(attempt * 50, 500);
+}
+
 export function createConnection(address: RedisAddress, options: RedisOptions): Redis {
   const common: RedisOptions = {
     protocol: 2,
-    retryStrategy: (attempt) => Math.min(attempt * 50, 500),
+    retryStrategy: reconnectDelayMs,
     maxLoadingRetryTime: LOADING_RETRY_MS,
     disconnectTimeout: 100,
     ...options,

@@ -1,7 +1,7 @@
 import { Queue, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import type { Logger } from '../logging/logger.ts';
-import { createConnection, type RedisAddress } from './connect.ts';
+import { createConnection, type RedisAddress, reconnectDelayMs } from './connect.ts';
 
 // lua/lib/queues.lua names the queues in the same way. A watch's or tree monitor's own queue is named by its id.
 const PREFIX = 'wakeful:queue';
@@ -30,7 +30,13 @@ export function consume<Data>(
   const { address, queue, concurrency, log } = source;
   const note = (error: Error): void => log.debug({ err: error, queue }, 'Queue error');
 
-  const connection = createConnection(address, { maxRetriesPerRequest: null, socketTimeout: 2_000 * BLOCK_SECONDS });
+  // The worker copies this connection, and in an outage may open its copy again after it has been closed.
+  let isClosed = false;
+  const connection = createConnection(address, {
+    maxRetriesPerRequest: null,
+    socketTimeout: 2_000 * BLOCK_SECONDS,
+    retryStrategy: (attempt) => (isClosed ? null : reconnectDelayMs(attempt)),
+  });
   connection.on('error', note);
 
   const worker = new Worker<Data>(queue, (job) => handle(job.data), {
@@ -47,6 +53,7 @@ export function consume<Data>(
 
   return {
     async close() {
+      isClosed = true;
       // Forced, since an orderly close waits for Redis, which may be the reason that we are closing.
       await worker.close(true);
       connection.disconnect();

@@ -1,0 +1,108 @@
+/*
+ * Reads what the agent hosts and the commands recorded, and names each broken promise. It uses no code of the product.
+ *
+ *   deliveries  in the order that they came: { key, kind, body, at, answeredAt, refused }. `refused` was answered `busy`.
+ *               A wake's lines are "1", "2", and so on. A directive quotes the numbered probes that set it off.
+ *   starts      a line for each time that a command began: { tag, id }
+ *   watches     what was asked for: { tag, id, refused, lines }. `lines` is how many it prints if it is left to exit.
+ *   projections each watch's last, by its id
+ *   survivors   the pids of commands that still ran once every watch had ended
+ *   stuck       whatever still waited, or did not answer, once the faults were over
+ *   keys        all that Redis held after retention
+ */
+
+// What an idle fleet keeps, however much it has done.
+const LASTING_KEYS = [
+  /^wakeful:(meta:store|order|machines|sync-cursor|clock:[\w-]+|machine:\w+)$/,
+  /^wakeful:queue:(doorbell|ticks|starts-\w+):(meta|id|events|marker|stalled-check)$/,
+];
+
+export function checkHistory(history) {
+  const { deliveries, starts, watches, projections, survivors, stuck, keys } = history;
+  const wakesOf = Map.groupBy(
+    deliveries.filter(({ kind }) => kind === 'wake'),
+    ({ body }) => body.monitorId,
+  );
+  const asked = new Map(watches.map((watch) => [watch.tag, watch]));
+  const ids = new Set([
+    ...watches.flatMap(({ id }) => id ?? []),
+    ...starts.map(({ id }) => id),
+    ...Object.keys(projections),
+  ]);
+  const linesOf = new Map(starts.map(({ tag, id }) => [id, asked.get(tag)?.lines]));
+  const probes = deliveries
+    .filter(({ kind, refused }) => kind !== 'wake' && !refused)
+    .flatMap(({ body }) => body.message.match(/probe_\d+/g));
+
+  return [
+    ...repeated(deliveries.map(({ key }) => key)).map((key) => defect('key_twice', key)),
+    ...repeated(probes).map((probe) => defect('directive_twice', probe)),
+    ...repeated(starts.map(({ tag }) => tag)).map((tag) => defect('started_twice', tag)),
+    ...starts.filter(({ tag }) => asked.get(tag)?.refused).map(({ id }) => defect('refused_but_ran', id)),
+    ...[...wakesOf].flatMap(([id, wakes]) => [...checkOrder(id, wakes), ...checkLines(id, wakes)]),
+    ...[...ids].flatMap((id) => checkEnding(id, projections[id], wakesOf.get(id) ?? [], linesOf.get(id))),
+    ...survivors.map((pid) => defect('surviving_process', pid)),
+    ...stuck.map((what) => defect('stuck_queue', what)),
+    ...keys.filter((key) => !LASTING_KEYS.some((lasting) => lasting.test(key))).map((key) => defect('key_left', key)),
+  ];
+}
+
+function defect(kind, subject, detail = '') {
+  return { kind, subject, detail };
+}
+
+function repeated(values) {
+  return [...Map.groupBy(values, (value) => value)].filter(([, all]) => all.length > 1).map(([value]) => value);
+}
+
+const taken = (wakes) => wakes.filter(({ refused }) => !refused);
+const numbersIn = (wakes) => taken(wakes).flatMap(({ body }) => body.events.map(Number));
+
+function checkOrder(id, wakes) {
+  return wakes.slice(1).flatMap(({ body, at }, index) => {
+    const before = wakes[index];
+    const detail = `seq ${body.seq} after ${before.body.seq}`;
+    if (body.seq <= before.body.seq || (before.body.terminal && !before.refused)) {
+      return defect('out_of_order', id, detail);
+    }
+
+    // A wake that was given up is no longer in flight, and the next one says that its lines were dropped.
+    const wasGivenUp = body.droppedLines - before.body.droppedLines >= before.body.events.length;
+    return at < (before.answeredAt ?? Number.POSITIVE_INFINITY) && !wasGivenUp ? defect('overlap', id, detail) : [];
+  });
+}
+
+function checkLines(id, wakes) {
+  const defects = repeated(numbersIn(wakes)).map((line) => defect('line_twice', id, `line ${line}`));
+
+  let last = 0;
+  for (const { body } of taken(wakes).toSorted((left, right) => left.body.seq - right.body.seq)) {
+    const numbers = body.events.map(Number);
+    if (numbers.some((number, index) => number <= (numbers[index - 1] ?? last))) {
+      defects.push(defect('out_of_order', id, `lines ${numbers} after ${last}`));
+    }
+
+    const missing = (numbers.at(-1) ?? last) - last - numbers.length;
+    if (missing > body.droppedSinceLastWake) {
+      defects.push(defect('silent_gap', id, `seq ${body.seq} reports ${body.droppedSinceLastWake} of ${missing}`));
+    }
+    last = numbers.at(-1) ?? last;
+  }
+  return defects;
+}
+
+function checkEnding(id, projection, wakes, linesIfExited) {
+  if (!projection?.endedAt || !projection.terminalOutcome) return [defect('no_ending', id, projection?.state)];
+
+  const { state, terminalOutcome, countsIncomplete, counters } = projection;
+  const received = new Set(numbersIn(wakes)).size;
+  const printed = state === 'exited' && !countsIncomplete ? linesIfExited : counters.linesObserved;
+  const isTold = taken(wakes).some(({ body }) => body.terminal);
+
+  return [
+    terminalOutcome === 'follow_up' && !isTold && defect('no_ending', id, 'recorded as delivered, and never came'),
+    counters.pendingLines > 0 && defect('stuck_queue', id, `${counters.pendingLines} lines are pending`),
+    (printed - received > counters.droppedLines || counters.linesDelivered > received) &&
+      defect('silent_gap', id, `${received} of ${printed} came, and the projection has ${JSON.stringify(counters)}`),
+  ].filter(Boolean);
+}

@@ -1,0 +1,59 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** It notes that it began, and prints numbers. One that stays also has a child that ignores TERM. */
+function commandFor({ tag, lines, stays }) {
+  return [
+    `echo ${tag} $WAKEFUL_MONITOR_ID >> starts`,
+    stays ? '(trap "" TERM; exec sleep 9999) &' : '',
+    // `read` waits on a pipe that nobody writes to. A `sleep` for each line would cost more than the service does.
+    `exec 3<> silence; for ((n = 1; n <= ${lines}; n++)); do echo $n; read -t 0.4 -u 3; done; wait`,
+  ].join('\n');
+}
+
+/** Gives the watch as the history records it. A start whose fate is in doubt is repeated under its key. */
+export async function startWatch(host, plan) {
+  const body = { command: commandFor(plan), description: plan.tag, timeout_ms: plan.timeoutMs };
+  const answer = await host.insist('POST', '/v1/watches', { body, headers: { 'idempotency-key': plan.tag } });
+  return { ...plan, id: answer.body.monitor_id, refused: answer.body.error?.code };
+}
+
+/** Keeps one watch running, then another, and so on. They exit, time out or are stopped, unless a fault ends them. */
+export async function keepWatching({ host, name, chance, watches, signal }) {
+  for (let count = 1; !signal.aborted; count++) {
+    const fate = chance.pick(['exits', 'exits', 'times out', 'is stopped']);
+    const [lines, lifeMs] = [chance.between(5, 60), chance.between(2_000, 20_000)];
+    const plan = {
+      tag: `${name}-${count}`,
+      lines,
+      stays: fate !== 'exits',
+      timeoutMs: fate === 'times out' ? lifeMs : 300_000,
+    };
+
+    const watch = await startWatch(host, plan);
+    watches.push(watch);
+    if (watch.refused) await sleep(500);
+    else await untilEnded(host, watch.id, fate === 'is stopped' ? performance.now() + lifeMs : undefined, signal);
+  }
+}
+
+async function untilEnded(host, id, stopAt, signal) {
+  const path = `/v1/watches/${id}`;
+  while ((await host.insist('GET', path)).body.endedAt === null) {
+    if (signal.aborted || performance.now() > stopAt) await host.insist('DELETE', path);
+    else await sleep(1_000);
+  }
+}
+
+let probes = 0;
+
+/** Reports a tool call that the conversation's monitor answers with a directive. Gives the tool's name. */
+export async function probe(host) {
+  const tool = `probe_${++probes}`;
+  const events = [{ type: 'tool_call', id: tool, callId: tool, tool, input: {} }];
+  await host.insist('POST', '/v1/events', { body: { events } });
+  return tool;
+}
+
+export async function keepProbing(host, signal) {
+  while (!signal.aborted) await Promise.all([probe(host), sleep(1_500)]);
+}

@@ -3,7 +3,7 @@ import { type Receipt, receiptSchema } from '../../libs/shared/contract/deliveri
 /** What came of posting a webhook. */
 export type Exchange =
   | { kind: 'answered'; status: number; body: string }
-  /** No connection was made, so no byte of the request left. */
+  /** No connection was made in time, so no byte of the request left. */
   | { kind: 'unreachable' }
   /** A timeout, a reset, or an answer too long to be a receipt. */
   | { kind: 'broken' };

@@ -17,9 +17,10 @@ import { logStoreError, persistently } from '../../libs/shared/store/retry.ts';
 import { within } from '../../libs/shared/time/repeat.ts';
 import { openDelivery } from '../../libs/shared/wakes/open-delivery.ts';
 import { classifyOutcome, type Exchange } from './classify-outcome.ts';
-import { WebhookClient } from './webhook-client.ts';
+import { type Bounds, WebhookClient } from './webhook-client.ts';
 
 const STOP_PATIENCE_MS = 2_000;
+const MAX_SEND_WITHIN_MS = 5_000;
 
 interface Send {
   attempt: Attempt;
@@ -76,12 +77,15 @@ export class Courier {
   async #claim(carrierId: string): Promise<void> {
     const { store, config, log } = this.#backend;
     const limits = { receiptTimeoutMs: config.delivery.receiptTimeoutMs, leaseMs: config.machine.leaseMs };
-    const claimed = await claimAttempt(store, { carrierId, attemptId: randomId(), ...limits });
+    // Later than this, the attempt may have been given up, and would come after the watch's next wake.
+    const sendWithinMs = Math.min(MAX_SEND_WITHIN_MS, limits.leaseMs, limits.receiptTimeoutMs);
+    const sendBy = performance.now() + sendWithinMs;
+    const claimed = await claimAttempt(store, { carrierId, attemptId: randomId(), sendWithinMs, ...limits });
     if (!claimed) return;
 
     const abort = new AbortController();
     const timeout = setTimeout(() => abort.abort(), limits.receiptTimeoutMs);
-    const done = this.#send(claimed.attempt, claimed.webhook, abort.signal)
+    const done = this.#send(claimed.attempt, claimed.webhook, { signal: abort.signal, sendBy })
       .catch((error: unknown) => logStoreError(log, error, 'Could not settle a wake'))
       .finally(() => {
         clearTimeout(timeout);
@@ -92,9 +96,9 @@ export class Courier {
     this.#sends.add(send);
   }
 
-  async #send(attempt: Attempt, sealedUrl: string, signal: AbortSignal): Promise<void> {
+  async #send(attempt: Attempt, sealedUrl: string, bounds: Bounds): Promise<void> {
     const { store, log } = this.#backend;
-    const exchange = await this.#post(attempt, sealedUrl, signal);
+    const exchange = await this.#post(attempt, sealedUrl, bounds);
     if (!exchange) return;
 
     const receipt = classifyOutcome(exchange);
@@ -110,7 +114,7 @@ export class Courier {
   }
 
   /** Undefined where there was nothing left to send. */
-  async #post(attempt: Attempt, sealedUrl: string, signal: AbortSignal): Promise<Exchange | undefined> {
+  async #post(attempt: Attempt, sealedUrl: string, bounds: Bounds): Promise<Exchange | undefined> {
     const { durableSeal, keyring, config, log } = this.#backend;
     const { conversation, conversationId } = carrierOf(attempt);
 
@@ -123,6 +127,6 @@ export class Courier {
     }
 
     const delivery = await openDelivery(this.#backend, attempt);
-    return delivery && this.#client.post({ url, secret: keyring.webhookSecret(conversation) }, delivery, signal);
+    return delivery && this.#client.post({ url, secret: keyring.webhookSecret(conversation) }, delivery, bounds);
   }
 }

@@ -15,12 +15,18 @@ export interface Target {
   secret: string;
 }
 
+export interface Bounds {
+  signal: AbortSignal;
+  /** On this process's clock. If the request cannot leave by then, none of it does. */
+  sendBy: number;
+}
+
 /** Posts signed deliveries. It uses node:http, which never retries or follows a redirect, and shows the connection. */
 export class WebhookClient {
   readonly #http = new http.Agent(AGENT_OPTIONS);
   readonly #https = new https.Agent(AGENT_OPTIONS);
 
-  post(target: Target, delivery: Delivery, signal: AbortSignal): Promise<Exchange> {
+  post(target: Target, delivery: Delivery, { signal, sendBy }: Bounds): Promise<Exchange> {
     const body = JSON.stringify(delivery);
     const sentAt = new Date();
     const headers = {
@@ -38,19 +44,24 @@ export class WebhookClient {
     const request = (secure ? https : http).request(url, { method: 'POST', headers, agent, signal });
 
     return new Promise((resolve) => {
-      let connected = false;
-      request.on('socket', (socket) => {
-        connected = request.reusedSocket;
-        if (connected) return;
-        socket.once(secure ? 'secureConnect' : 'connect', () => {
-          connected = true;
-        });
-      });
+      const tooLate = setTimeout(() => request.destroy(), Math.max(0, sendBy - performance.now()));
+      const send = (): void => {
+        clearTimeout(tooLate);
+        // The clock is read again, since a process that was frozen may see its connection before its timer.
+        if (performance.now() < sendBy) request.end(body);
+        else request.destroy();
+      };
+      const fail = (): void => {
+        clearTimeout(tooLate);
+        resolve({ kind: request.writableEnded ? 'broken' : 'unreachable' });
+      };
 
+      request.on('socket', (socket) => {
+        if (request.reusedSocket) send();
+        else socket.once(secure ? 'secureConnect' : 'connect', send);
+      });
       request.on('response', (response) => resolve(readAnswer(response)));
-      request.on('error', () => resolve({ kind: connected ? 'broken' : 'unreachable' }));
-      request.on('close', () => resolve({ kind: 'broken' }));
-      request.end(body);
+      request.on('error', fail).on('close', fail);
     });
   }
 

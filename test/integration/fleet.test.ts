@@ -50,6 +50,24 @@ describe('roles as separate processes', () => {
     expect(receiver.wakes).toMatchObject([{ events: ['once'] }, { state: 'exited', events: [], droppedLines: 1 }]);
   });
 
+  test("a watcher's restart does not let an ending overtake a webhook that has only just been claimed", async () => {
+    const fleet = await Fleet.forThisTest();
+    const held = [];
+    const { receiver, conversation } = await Receiver.open(fleet, [(response) => held.push(response)]);
+    const id = await conversation.start('echo first; sleep 999');
+    await receiver.untilPosts(1);
+    // As if it had been claimed a moment ago, however long the restart takes.
+    const [redis, key] = [fleet.redis.client, `wakeful:watch:${id}`];
+    await fleet.watchers[0].signal('SIGKILL');
+    await redis.set(key, (await redis.get(key)).replace(/"sendBy":\d+/, `"sendBy":${Date.now() + 60_000}`));
+
+    await fleet.role('watcher', '--machine', 'one');
+    await conversation.untilWatch(id, { state: 'interrupted', counters: { pendingLines: 1 } });
+    held[0].writeHead(204).end();
+    await receiver.untilEnding();
+    expect(receiver.wakes).toMatchObject([{ events: ['first'] }, { state: 'interrupted', droppedLines: 0 }]);
+  });
+
   test('a poller on one API process gets a wake of a watch that another started', async () => {
     const fleet = await Fleet.forThisTest();
     const conversation = await fleet.open();

@@ -13,9 +13,9 @@ export class OutsideRedis {
   /** Called with each chunk on its way to Redis. If it answers true, the reply is lost with the connection. */
   loseReplyTo = () => false;
 
-  static async start(place) {
+  static async start(place, startServer = startRedis) {
     const outside = new OutsideRedis();
-    const address = await startRedis(place);
+    const address = await startServer(place);
     const proxy = createServer((client) => outside.#relay(client, address)).listen(0, '127.0.0.1');
     await once(proxy, 'listening');
 

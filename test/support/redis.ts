@@ -22,9 +22,11 @@ export async function startContainerRedis(place) {
 
 /** The same, or else the product's embedded server. */
 export async function startRedis(place) {
-  const inContainer = await startContainerRedis(place);
-  if (inContainer) return inContainer;
+  return (await startContainerRedis(place)) ?? startRedisInFolder(place);
+}
 
+/** The product's embedded server, on the place's folder `redis`. */
+export async function startRedisInFolder(place) {
   const server = await startEmbeddedRedis(
     inject('redis').program,
     join(place.folder, 'redis'),

@@ -30,6 +30,8 @@ export interface Claim {
   receiptTimeoutMs: number;
   /** A webhook whose sender is silent for this long counts as unknown. */
   leaseMs: number;
+  /** The sender promises to post a webhook by then, or not at all. */
+  sendWithinMs: number;
 }
 
 /** Claims a carrier's next attempt. One for the inbox is left there; one for a webhook is returned to be sent. */

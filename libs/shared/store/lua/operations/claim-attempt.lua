@@ -1,6 +1,6 @@
 -- Makes the next job of a monitor's queue active, and claims an attempt at it, before anything is sent.
 -- Any number of workers may call this at any time: all but one find nothing to do.
--- Input: carrierId, attemptId, receiptTimeoutMs, leaseMs.
+-- Input: carrierId, attemptId, receiptTimeoutMs, leaseMs, sendWithinMs.
 
 local carrier = load(kind_of_carrier(input.carrierId), input.carrierId)
 if not carrier or carrier.jobs == 0 then return nil end
@@ -24,6 +24,7 @@ save(carrier)
 
 if conversation.webhook then
   local attempt = hand_over(carrier, 'sending')
+  flight.sendBy = now + input.sendWithinMs
   extend_send(carrier, now + input.leaseMs)
   return { attempt = attempt, webhook = conversation.webhook }
 end

@@ -13,7 +13,15 @@ fence(machine)
 
 -- Whoever had a wake may have gone down with the watcher, and the ending behind it must not wait for that receipt.
 for _, watch in ipairs(watches_in(key('machine', input.name, 'unsettled'))) do
-  if watch.flight and is_handed_over(watch.flight) and not watch.flight.terminal then land(watch, 'unknown') end
+  local flight = watch.flight
+  if flight and flight.stage == 'sending' and not flight.terminal and now < flight.sendBy then
+    -- It may not have left yet, and the ending must not overtake it.
+    flight.receiptBy = flight.sendBy
+    set_timer(watch, flight.sendBy)
+    save(watch)
+  elseif flight and is_handed_over(flight) and not flight.terminal then
+    land(watch, 'unknown')
+  end
 end
 
 machine.run, machine.ledger, machine.seenAt = input.run, input.ledger, now

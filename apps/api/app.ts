@@ -3,7 +3,6 @@ import type { Backend } from '../../libs/shared/store/backend.ts';
 import { VERSION } from '../../libs/shared/version.ts';
 import { addConversationRoutes } from './conversations/conversation-routes.ts';
 import { addFleetRoutes, addHealthRoutes } from './fleet/fleet-routes.ts';
-import { BOARD_PATH, serveQueueBoard } from './fleet/queue-board.ts';
 import { ApiError, answerWith, explain } from './http/api-error.ts';
 import { refuseForeign } from './http/foreign-request.ts';
 import { limitBody } from './http/limit-body.ts';
@@ -44,7 +43,8 @@ export function createApp(backend: Backend, topics: Topics): OpenAPIHono {
   addTreeRoutes(routes, backend);
   addMonitorRoutes(routes, backend, topics);
   addFleetRoutes(routes, backend);
-  app.all(`${BOARD_PATH}/*`, (c) => serveQueueBoard(c, backend));
+  // Loaded late, since the larger this process is, the longer each spawn takes.
+  app.all('/admin/queues/*', async (c) => (await import('./fleet/queue-board.ts')).serveQueueBoard(c, backend));
 
   for (const role of ['host', 'conversation', 'operator']) {
     app.openAPIRegistry.registerComponent('securitySchemes', role, { type: 'http', scheme: 'bearer' });

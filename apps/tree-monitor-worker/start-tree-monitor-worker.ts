@@ -10,7 +10,8 @@ import { listFrom } from '../../libs/shared/store/store.ts';
 import { keepSweeping } from '../../libs/shared/store/sweep.ts';
 import { Looker } from './looker.ts';
 
-const CONCURRENT_CLAIMS = 16;
+// A tick is several round trips, each of which waits its turn on a busy event loop.
+const CONCURRENT_CLAIMS = 128;
 
 export async function startTreeMonitorWorker(backend: Backend): Promise<{ stop(): Promise<void> }> {
   const { address, log, redis, store } = backend;

@@ -1,11 +1,10 @@
-import { consume, DOORBELL } from '../../libs/shared/redis/queues.ts';
+import { answerDoorbell } from '../../libs/shared/redis/doorbell.ts';
 import type { Backend } from '../../libs/shared/store/backend.ts';
 import { sweepDeliveries } from '../../libs/shared/store/deliveries.ts';
 import { listFrom } from '../../libs/shared/store/store.ts';
 import { keepSweeping } from '../../libs/shared/store/sweep.ts';
 import { Courier } from './courier.ts';
 
-const CONCURRENT_CLAIMS = 16;
 const RENEWALS_PER_LEASE = 4;
 
 export function startWakeWorker(backend: Backend): { stop(): Promise<void> } {
@@ -13,10 +12,7 @@ export function startWakeWorker(backend: Backend): { stop(): Promise<void> } {
   const { leaseMs } = config.machine;
   const courier = new Courier(backend);
 
-  const doorbell = consume<{ carrierId: string }>(
-    { address, log, queue: DOORBELL, concurrency: CONCURRENT_CLAIMS },
-    ({ carrierId }) => courier.deliverNext(carrierId),
-  );
+  const doorbell = answerDoorbell({ address, log }, (carrierId) => courier.deliverNext(carrierId));
 
   let renewedAt = 0;
   const sweeper = keepSweeping(log, async () => {

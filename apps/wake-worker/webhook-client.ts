@@ -1,6 +1,6 @@
+import { createHmac } from 'node:crypto';
 import http from 'node:http';
 import https from 'node:https';
-import { Webhook } from 'standardwebhooks';
 import type { Delivery } from '../../libs/shared/contract/deliveries.ts';
 import type { Exchange } from './classify-outcome.ts';
 
@@ -27,15 +27,15 @@ export class WebhookClient {
   readonly #https = new https.Agent(AGENT_OPTIONS);
 
   post(target: Target, delivery: Delivery, { signal, sendBy }: Bounds): Promise<Exchange> {
-    const body = JSON.stringify(delivery);
-    const sentAt = new Date();
+    const body = Buffer.from(JSON.stringify(delivery));
+    const timestamp = Math.floor(Date.now() / 1_000);
     const headers = {
       'content-type': 'application/json',
-      'content-length': Buffer.byteLength(body),
+      'content-length': body.length,
       'user-agent': 'wakeful',
       'webhook-id': delivery.key,
-      'webhook-timestamp': Math.floor(sentAt.getTime() / 1_000),
-      'webhook-signature': new Webhook(target.secret).sign(delivery.key, sentAt, body),
+      'webhook-timestamp': timestamp,
+      'webhook-signature': sign(target.secret, `${delivery.key}.${timestamp}.`, body),
     };
 
     const url = new URL(target.url);
@@ -69,6 +69,12 @@ export class WebhookClient {
     this.#http.destroy();
     this.#https.destroy();
   }
+}
+
+/** As Standard Webhooks has it. That project's library hashes in JavaScript, many times slower. Tests verify with it. */
+function sign(secret: string, prefix: string, body: Buffer): string {
+  const key = Buffer.from(secret.replace('whsec_', ''), 'base64');
+  return `v1,${createHmac('sha256', key).update(prefix).update(body).digest('base64')}`;
 }
 
 async function readAnswer(response: http.IncomingMessage): Promise<Exchange> {

@@ -4,6 +4,16 @@ export interface ClientOptions {
   token: string;
   /** How long to wait for an answer, on top of any `waitMs`. Default: 75 seconds. */
   timeoutMs?: number;
+  /** Default: the global one. */
+  fetch?: (url: URL, request: FetchRequest) => Promise<{ status: number; text(): Promise<string> }>;
+}
+
+interface FetchRequest {
+  method: string;
+  redirect: 'manual';
+  headers: Record<string, string>;
+  body?: string;
+  signal: AbortSignal;
 }
 
 export interface CallOptions {
@@ -46,14 +56,16 @@ export class Transport {
   readonly #url: string;
   readonly #token: string;
   readonly #timeoutMs: number;
+  readonly #fetch: ClientOptions['fetch'];
 
-  constructor({ url, token, timeoutMs = DEFAULT_TIMEOUT_MS }: ClientOptions) {
+  constructor({ url, token, timeoutMs = DEFAULT_TIMEOUT_MS, fetch }: ClientOptions) {
     // The error that fetch has for such a header would quote the token.
     if (!/^[!-~]+$/.test(token)) throw new TypeError('The token must be one word, as the service gave it.');
 
     this.#url = new URL(url).href.replace(/\/$/, '');
     this.#token = token;
     this.#timeoutMs = timeoutMs;
+    this.#fetch = fetch;
   }
 
   /** Undefined for an answer with no body. */
@@ -74,12 +86,10 @@ export class Transport {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
 
-    const request = new Request(url, {
-      method,
-      redirect: 'manual',
-      headers: { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json', ...call.headers },
-      body: call.body && JSON.stringify(call.body),
-    });
+    // A header that cannot be sent is the caller's fault, and must not pass for an outage.
+    if (call.headers) new Headers(call.headers);
+    const headers = { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json', ...call.headers };
+    const request = { method, redirect: 'manual', headers, body: call.body && JSON.stringify(call.body) } as const;
 
     call.signal?.throwIfAborted();
     const cutOff = new AbortController();
@@ -88,7 +98,7 @@ export class Transport {
     call.signal?.addEventListener('abort', abort);
 
     try {
-      const response = await fetch(request, { signal: cutOff.signal });
+      const response = await (this.#fetch ?? fetch)(url, { ...request, signal: cutOff.signal });
       return { status: response.status, text: await response.text() };
     } catch (cause) {
       call.signal?.throwIfAborted();

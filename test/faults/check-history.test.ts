@@ -25,7 +25,7 @@ function sound() {
     projections: { mon_a: { state: 'exited', endedAt: 'then', terminalOutcome: 'follow_up', counters } },
     survivors: [],
     stuck: [],
-    keys: ['wakeful:meta:store', 'wakeful:queue:doorbell:meta'],
+    keys: ['wakeful:meta:store', 'wakeful:queue:ticks:meta'],
   };
 }
 
@@ -75,7 +75,7 @@ test.each([
     ({ deliveries }) => set(deliveries[3].body, { terminal: false }),
   ],
   ['surviving_process', 'a process lives on', ({ survivors }) => survivors.push(4_242)],
-  ['stuck_queue', 'a job waits for ever', ({ stuck }) => stuck.push('wakeful:queue:doorbell:wait')],
+  ['stuck_queue', 'a job waits for ever', ({ stuck }) => stuck.push('wakeful:queue:ticks:wait')],
   ['stuck_queue', 'lines wait for ever', ({ projections }) => set(projections.mon_a.counters, { pendingLines: 1 })],
   [
     'directive_twice',

@@ -14,7 +14,7 @@
 // What an idle fleet keeps, however much it has done.
 const LASTING_KEYS = [
   /^wakeful:(meta:store|order|machines|sync-cursor|clock:[\w-]+|machine:\w+)$/,
-  /^wakeful:queue:(doorbell|ticks|starts-\w+):(meta|id|events|marker|stalled-check)$/,
+  /^wakeful:queue:(ticks|starts-\w+):(meta|id|events|marker|stalled-check)$/,
 ];
 
 export function checkHistory(history) {

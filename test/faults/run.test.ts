@@ -61,7 +61,7 @@ async function findStuck(cluster, hosts, { deliveries, watches }) {
   );
 
   const waiting = await whatStays(async () =>
-    (await cluster.redis.keys('wakeful:queue:*')).filter((key) => /:(wait|active)$/.test(key)),
+    (await cluster.redis.keys('wakeful:*')).filter((key) => /:(wait|active|doorbell|backlog)$/.test(key)),
   );
   return [...unanswered.flat(), ...waiting];
 }

@@ -177,6 +177,23 @@ test('a watch goes on after Redis has lost its last writes, and the lost lines a
   expect(await conversation.next()).toMatchObject({ events: ['after'], droppedLines: 1 });
 });
 
+test('a watcher that is short of open files refuses new starts, and its watches go on', async () => {
+  const service = await Service.forThisTest();
+  execFileSync('prlimit', ['--pid', `${service.process.pid}`, '--nofile=120:']);
+  const conversation = await service.open();
+  const feed = await startFeed(conversation);
+
+  const answers = [];
+  while (answers.length < 45) answers.push(await post(conversation, 'sleep 999'));
+  expect(answers[10].status).toBe(201);
+  expectRefusal(answers.at(-1), 429, 'monitor_capacity', /limit of 120 open files/);
+
+  feed.write('still here\n');
+  expect((await conversation.next()).events).toEqual(['still here']);
+  for (const { body } of answers.slice(0, 4)) await conversation.client.stopWatch(body.monitor_id);
+  expect((await post(conversation, 'true')).status).toBe(201);
+});
+
 test('a Redis that is full refuses new work, but watches can still be stopped and heard from', async () => {
   const service = await Service.forThisTest();
   const conversation = await service.open();

@@ -59,7 +59,7 @@ describe('Bull Board', () => {
     expect(challenge.headers.get('www-authenticate')).toMatch(/^Basic /);
 
     const headers = { authorization: `Basic ${btoa(`me:${service.tokens.operator}`)}` };
-    for (const path of ['/admin/queues', '/admin/queues/', '/admin/queues/queue/doorbell']) {
+    for (const path of ['/admin/queues', '/admin/queues/', '/admin/queues/queue/ticks']) {
       const page = await service.http('GET', path, { headers });
       expect(page.headers.get('content-security-policy')).toContain("default-src 'self'");
 
@@ -74,7 +74,7 @@ describe('Bull Board', () => {
     const shown = async (query) => (await asOperator('GET', `/api/queues${query}`)).body.queues;
 
     const names = (await shown('')).map(({ name }) => name);
-    expect(names.slice(0, 3)).toEqual(['doorbell', 'ticks', 'starts-local']);
+    expect(names.slice(0, 2)).toEqual(['ticks', 'starts-local']);
     expect(names).not.toContain(id);
 
     const queue = (await shown(`?activeQueue=${id}`)).find(({ name }) => name === id);

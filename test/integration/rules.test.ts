@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { Queue } from 'bullmq';
 import { describe, expect, test } from 'vitest';
 import { became, LEAK, say, started, step, times, used } from '../support/events.ts';
+import { Fleet } from '../support/fleet.ts';
 import { processesOf, untilGone } from '../support/processes.ts';
 import { answer, Receiver } from '../support/receiver.ts';
 import { expectRefusal, Service } from '../support/service.ts';
@@ -232,18 +232,18 @@ describe('directives', () => {
   });
 
   test('of one look keep their order, in whatever order they are claimed', async () => {
-    const own = await Service.forThisTest();
-    const [conversation, redis] = [await own.open(), own.connectToRedis()];
-    const rings = new Queue('doorbell', { connection: redis, prefix: 'wakeful:queue', skipMetasUpdate: true });
+    const fleet = await Fleet.forThisTest({}, []);
+    await Promise.all([fleet.role('tree-monitor'), fleet.wake.signal('SIGTERM')]);
+    const conversation = await fleet.open();
     await conversation.register(onTool('note', 'inject'));
-    await rings.pause();
     await conversation.report(times(5, (index) => step('note', {}, 'ok', { agentId: `sub-${index}` })));
     await conversation.untilMonitor({ counters: { directives: 5 } }, 'note');
 
     // With no ring, the sweep brings them in the order of their random ids.
+    expect(await fleet.redis.client.del('wakeful:doorbell')).toBe(1);
+    await fleet.role('wake');
     await conversation.untilInboxHolds(5);
     for (const index of [0, 1, 2, 3, 4]) expect((await conversation.take()).agentId).toBe(`sub-${index}`);
-    await rings.close();
   });
 
   test('that nobody takes are bounded, and the rest are counted as dropped', async () => {

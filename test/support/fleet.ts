@@ -81,6 +81,10 @@ export class Fleet extends Api {
     return fleet.attach(place, fleet.api.url, fleet.env);
   }
 
+  connectToRedis() {
+    return this.redis.client;
+  }
+
   role(...args) {
     return this.place.serve(['run', ...args, '--config', 'config.json'], this.env);
   }

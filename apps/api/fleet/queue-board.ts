@@ -6,7 +6,7 @@ import type { Queue } from 'bullmq';
 import { type Context, Hono } from 'hono';
 import { auth as basicCredentials } from 'hono/utils/basic-auth';
 import { isWatchId } from '../../../libs/shared/crypto/ids.ts';
-import { DOORBELL, startsQueue, TICKS, viewQueue } from '../../../libs/shared/redis/queues.ts';
+import { startsQueue, TICKS, viewQueue } from '../../../libs/shared/redis/queues.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
 import { readFleet } from '../../../libs/shared/store/machines.ts';
 import { listFrom } from '../../../libs/shared/store/store.ts';
@@ -14,7 +14,7 @@ import { listWatches } from '../../../libs/shared/store/watches.ts';
 import { ApiError } from '../http/api-error.ts';
 import { authenticate, bearerToken } from '../http/authenticate.ts';
 
-export const BOARD_PATH = '/admin/queues';
+const BOARD_PATH = '/admin/queues';
 
 // One poll of the board over a thousand queues takes a second. Any other watch's queue is attached when it is named.
 const NEWEST_WATCHES = 20;
@@ -49,7 +49,6 @@ async function queuesToShow(c: Context, { store }: Backend): Promise<string[]> {
   const unsettled = listFrom(newest.items).filter(({ terminalOutcome }) => terminalOutcome === undefined);
 
   return [
-    DOORBELL,
     TICKS,
     ...listFrom(fleet.machines).map(({ machine }) => startsQueue(machine.name)),
     ...new Set([...unsettled.map(({ id }) => id), ...(named ? [named] : [])]),

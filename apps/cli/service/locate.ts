@@ -4,6 +4,7 @@ import { Failure } from '../../../libs/shared/errors/failure.ts';
 import type { Home } from '../../../libs/shared/home/home.ts';
 import { loadSecret } from '../../../libs/shared/home/secret.ts';
 import { isLoopback } from '../../../libs/shared/net/addresses.ts';
+import { lightFetch } from './light-fetch.ts';
 import { findService } from './service-file.ts';
 
 /** A service to talk to. */
@@ -44,8 +45,9 @@ export function ownToken(home: Home, role: 'host' | 'operator'): string {
 /** A token that we derive never leaves this computer. */
 export function access(target: Target, derive: () => string, env: Environment = process.env): ClientOptions {
   const given = env.WAKEFUL_TOKEN?.trim();
-  if (given) return { url: target.url, token: given };
-  if (target.isLocal) return { url: target.url, token: derive() };
+  const way = { url: target.url, fetch: target.url.startsWith('http:') ? lightFetch : undefined };
+  if (given) return { ...way, token: given };
+  if (target.isLocal) return { ...way, token: derive() };
 
   throw new Failure(`${target.url} is not on this computer, so no token was sent. Put its token in WAKEFUL_TOKEN.`);
 }

@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { within } from '../../../libs/shared/time/repeat.ts';
 
 // Left alone, one flooding command would keep the event loop to itself. So a stream that has used a slice of time
-// rests for as long again, and busy streams take turns. Its pipe fills meanwhile and the command waits: nothing is lost.
+// rests for half as long, and busy streams take turns. Its pipe fills meanwhile and the command waits: nothing is lost.
 
 const SLICE_MS = 2;
 const QUIET_MS = 10;
@@ -14,8 +14,8 @@ const MAX_BACKLOG_BYTES = 256 * 1_024;
 
 // Two lines of streams that wait for their turn. One that rested through a whole window of the rate limit would never be
 // seen to flood.
-const ordinary = { nextAt: 0, maxRestMs: 50 };
-const costly = { nextAt: 0, maxRestMs: Number.POSITIVE_INFINITY };
+const ordinary = { nextAt: 0, restShare: 0.5, maxRestMs: 50 };
+const costly = { nextAt: 0, restShare: 1, maxRestMs: Number.POSITIVE_INFINITY };
 
 export interface PacedReader {
   /** Reads what is left once the command is gone. A process that escaped may hold the pipe open for ever. */
@@ -52,7 +52,10 @@ export function readPaced(
     // What is slow because of its patterns is no flood, and rests in full.
     const isCostly = Number.isFinite(pieceBytes) && usedMs >= MAX_CHUNK_MS;
     const line = isCostly ? costly : ordinary;
-    line.nextAt = Math.min(Math.max(line.nextAt + usedMs, lastReadAt) + usedMs, lastReadAt + line.maxRestMs);
+    line.nextAt = Math.min(
+      Math.max(line.nextAt + usedMs, lastReadAt) + line.restShare * usedMs,
+      lastReadAt + line.maxRestMs,
+    );
     usedMs = 0;
     stream.pause();
     if (read < chunk.length) stream.unshift(Buffer.from(chunk.subarray(read)));

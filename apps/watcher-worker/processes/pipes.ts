@@ -1,12 +1,15 @@
 import { execFile } from 'node:child_process';
-import { closeSync, constants, openSync } from 'node:fs';
+import { closeSync, constants, openSync, readdirSync, readFileSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { systemPath } from './environment.ts';
+import { Refusal } from './refusal.ts';
 
 const PIPES_PER_REFILL = 32;
+// Left for connections and for ending commands, so that the watches which run are not the ones to go short.
+const MAX_RESERVED_FILES = 256;
 
 const sharedBuffer = Buffer.allocUnsafeSlow(64 * 1_024);
 
@@ -65,15 +68,26 @@ export class PipeStock {
   }
 
   async #refill(): Promise<void> {
+    const count = Math.min(PIPES_PER_REFILL, affordablePipes());
     const folder = await mkdtemp(join(this.#folder, 'pipes-'));
     try {
-      const paths = Array.from({ length: PIPES_PER_REFILL }, (_, index) => join(folder, String(index)));
+      const paths = Array.from({ length: count }, (_, index) => join(folder, String(index)));
       await promisify(execFile)('mkfifo', paths, { env: { PATH: systemPath() } });
       for (const path of paths) this.#spare.push(open(path));
     } finally {
       await rm(folder, { recursive: true });
     }
   }
+}
+
+function affordablePipes(): number {
+  const limit = Number(/^Max open files +(\d+)/m.exec(readFileSync('/proc/self/limits', 'utf8'))?.[1]);
+  const free = limit - readdirSync('/proc/self/fd').length;
+  const pipes = Math.floor((free - Math.min(MAX_RESERVED_FILES, limit / 4)) / 2);
+  if (pipes >= 2) return pipes;
+
+  const message = `The watcher is near its limit of ${limit} open files. Stop a watch, or raise that with ulimit -n.`;
+  throw new Refusal('monitor_capacity', message);
 }
 
 function open(path: string): Pipe {

@@ -7,7 +7,8 @@ import { type ProcessEntry, processTable } from './process-table.ts';
 // such as `timeout`, move into a group of their own inside it.
 
 const TERM_GRACE_MS = 1_000;
-const GIVE_UP_MS = 6_000;
+// Counted, not timed: a watcher that was frozen meanwhile has not waited for anything.
+const MAX_KILLS = 200;
 const RECHECK_MS = 25;
 
 type Sessions = Map<number, ProcessEntry[]>;
@@ -43,10 +44,11 @@ export async function endSession(leader: ProcessIdentity): Promise<boolean> {
   signalGroups(members, 'SIGCONT');
 
   const signalledAt = performance.now();
-  while (members.length > 0) {
-    const waitedMs = performance.now() - signalledAt;
-    if (waitedMs >= TERM_GRACE_MS) signalGroups(members, 'SIGKILL');
-    if (waitedMs >= GIVE_UP_MS) return false;
+  for (let kills = 0; members.length > 0; ) {
+    if (performance.now() - signalledAt >= TERM_GRACE_MS) {
+      if (++kills > MAX_KILLS) return false;
+      signalGroups(members, 'SIGKILL');
+    }
 
     await pause(RECHECK_MS);
     members = await membersOf(leader);

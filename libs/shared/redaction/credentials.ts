@@ -16,7 +16,7 @@ const PATTERNS = [
   /\bcookie\\?["']?: {0,4}\[?\\?["']?([\w.-]{1,64}=[^"'\\]+)/gi,
   /(?<!["'])(?<!["']set-)\bcookie: {0,4}([\w.-]{1,64}=.+)/gi,
   // curl -u user:password
-  /\bcurl\b.{0,200}? (?:-u ?|--user[ =])["']?[^\s:"']{1,64}:([^\s"']+)/g,
+  /\bcurl\b(?:(?!\bcurl\b).){0,200}? (?:-u ?|--user[ =])["']?[^\s:"']{1,64}:([^\s"']+)/g,
 ];
 
 const HINT = /:\\?\/|[?&](?:sig|x-|key)|authorization|bearer|cookie|curl/i;

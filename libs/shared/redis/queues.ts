@@ -6,9 +6,6 @@ import { createConnection, type RedisAddress, reconnectDelayMs } from './connect
 // lua/lib/queues.lua names the queues in the same way. A watch's or tree monitor's own queue is named by its id.
 const PREFIX = 'wakeful:queue';
 
-/** Its jobs say which monitor's queue has something to deliver. */
-export const DOORBELL = 'doorbell';
-
 /** Holds a job scheduler for each running tree monitor, and the jobs that ask for a look at once. */
 export const TICKS = 'ticks';
 

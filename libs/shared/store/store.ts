@@ -14,7 +14,8 @@ export class StoreUnavailable extends Failure {
   readonly isOutage: boolean;
 
   constructor(cause: unknown) {
-    super(`Redis: ${errorMessage(cause)}`);
+    const wasCut = cause instanceof Error && cause.name === 'MaxRetriesPerRequestError';
+    super(`Redis: ${wasCut ? 'The connection was lost.' : errorMessage(cause)}`);
     this.isOutage = !(cause instanceof Error && cause.name === 'ReplyError');
   }
 }
@@ -46,16 +47,26 @@ export class Store {
     });
   }
 
-  async run<Result>(operation: string, input: object): Promise<Result> {
+  async run<Result>(operation: string, input: object, attachment = ''): Promise<Result> {
     const command = `wakeful:${operation}`;
     const commands = this.#redis as unknown as Record<string, (...args: unknown[]) => Promise<string>>;
-    const json = await commands[command]?.(JSON.stringify(input), FORMAT).catch((error: unknown) => {
+    this.#gatherWrites();
+    const json = await commands[command]?.(JSON.stringify(input), FORMAT, attachment).catch((error: unknown) => {
       throw classify(error);
     });
 
     const reply = JSON.parse(json ?? '');
     this.#onAsides(reply);
     return reply.result;
+  }
+
+  /** What one turn of the event loop sends goes in one write, and wakes Redis once. */
+  #gatherWrites(): void {
+    const { stream } = this.#redis;
+    if (stream.writableCorked > 0) return;
+
+    stream.cork();
+    setImmediate(() => stream.uncork());
   }
 }
 

@@ -55,6 +55,6 @@ export interface Push extends Report {
 }
 
 /** False if the watch no longer belongs to this run. */
-export function pushBatch(store: Store, push: Push): Promise<boolean> {
-  return store.run('push-batch', push);
+export function pushBatch(store: Store, { sealed, ...push }: Push): Promise<boolean> {
+  return store.run('push-batch', push, sealed);
 }

@@ -42,7 +42,7 @@ local function close_attempt(carrier)
 end
 
 local function ring(carrier)
-  add_job('doorbell', 'ring', { carrierId = carrier.id })
+  call('ZADD', key('doorbell'), 'NX', now, carrier.id)
   set_timer(carrier, now + LOST_RING_MS)
 end
 

@@ -45,13 +45,19 @@ local function enqueue(watch, lines, sealed, terminal)
   elseif not watch.muted then
     local accounts = watch.watcher
     limit_to_one_active_job(watch.id)
-    add_job(watch.id, terminal and 'ending' or 'batch', {
-      batch = watch.batches, lines = lines, sealed = sealed, terminal = terminal,
+    local job = add_job(watch.id, terminal and 'ending' or 'batch', {
+      batch = watch.batches, lines = lines, terminal = terminal,
       dropped = accounts.dropped, suppressed = accounts.suppressed, batchesSuppressed = accounts.batchesSuppressed,
       filtered = accounts.filtered, readAt = input.ageMs and now - input.ageMs,
     })
+    -- Beside the job's data, which is parsed several times on its way. It goes when the job does.
+    if sealed then call('HSET', queue_prefix(watch.id) .. job, 'sealed', sealed) end
   end
   advance(watch)
+end
+
+local function text_of(watch, job)
+  return call('HGET', queue_prefix(watch.id) .. job, 'sealed') or nil
 end
 
 local function read_batch(watch, job)
@@ -97,7 +103,7 @@ local function keep_last_batches(watch)
 
   for _, job in ipairs(jobs) do
     local batch = read_batch(watch, job)
-    if batch then keep_last_batch(watch, batch.batch, batch.sealed) end
+    if batch then keep_last_batch(watch, batch.batch, text_of(watch, job)) end
   end
   watch.keepsLastBatches = true
 end
@@ -111,7 +117,7 @@ local function describe_wake(watch)
   return {
     id = flight.attemptId, watch = watch, seq = watch.seq, batch = flight.batch, terminal = flight.terminal,
     receiptBy = flight.receiptBy,
-    sealed = not flight.textLost and job.sealed or nil, textLost = flight.textLost,
+    sealed = not flight.textLost and text_of(watch, flight.job) or nil, textLost = flight.textLost,
     droppedLines = flight.droppedLines, droppedSinceLastWake = flight.droppedLines - watch.reportedDrops,
     linesSuppressed = job.suppressed, batchesSuppressed = job.batchesSuppressed, linesFiltered = job.filtered,
   }

@@ -3,6 +3,8 @@
 
 local input = cjson.decode(ARGV[1])
 local FORMAT = tonumber(ARGV[2])
+-- Text that may be large comes apart from the input, so that it is not parsed.
+local attachment = ARGV[3]
 local call = redis.call
 
 local function key(...)

@@ -1,5 +1,6 @@
 -- Counts a batch, adds it to its watch's queue and rings the doorbell, in one step.
--- Input: id, run, batch, lines, sealed, revision, accounts, and optionally ageMs and, for the terminal batch, ending.
+-- Input: id, run, batch, lines, revision, accounts, and optionally ageMs and, for the terminal batch, ending.
+-- The attachment is its sealed text.
 
 local watch = held_watch(load('watch', input.id))
 if not watch then return false end
@@ -12,9 +13,9 @@ local ending = input.ending
 if ending then
   record_ending(watch, ending.state, ending.error)
   watch.exitCode, watch.signal = ending.exitCode, ending.signal
-  release(watch, input.lines, input.sealed)
+  release(watch, input.lines, attachment)
 else
   announce(watch)
-  enqueue(watch, input.lines, input.sealed, false)
+  enqueue(watch, input.lines, attachment, false)
 end
 return true

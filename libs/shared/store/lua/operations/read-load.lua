@@ -12,5 +12,7 @@ end
 
 return {
   machines = machines,
-  queues = { starts = starts, doorbell = depth('doorbell'), ticks = depth('ticks'), wakes = call('SCARD', key('backlog')) },
+  queues = {
+    starts = starts, ticks = depth('ticks'), doorbell = call('ZCARD', key('doorbell')), wakes = call('SCARD', key('backlog')),
+  },
 }

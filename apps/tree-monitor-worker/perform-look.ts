@@ -70,12 +70,14 @@ async function attempt(backend: Backend, claimed: ClaimedLook, means: Means): Pr
   const name = definition['exception-structure']?.name ?? '';
   const result = exception ? { monitor: monitor.name, name, message: message ?? '', exception } : undefined;
 
+  const isAboutTime = definition.when?.some(({ elapsed, stalled }) => elapsed ?? stalled);
   return {
     type: 'looked',
     sealedMemory: seal.close(places.memory(monitor.id), looked.memory),
     sealedError: sealError(looked.warning),
     sealedResult: result && seal.close(places.result(conversation.uid), result),
     findingsUsed: stored.length,
+    restsOnEvents: Boolean(definition.then) && !isAboutTime && looked.memory.episodes.length === 0,
     directives: directivesOf(backend, monitor.name, looked),
   };
 }

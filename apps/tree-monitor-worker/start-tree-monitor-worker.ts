@@ -11,7 +11,7 @@ import { keepSweeping } from '../../libs/shared/store/sweep.ts';
 import { Looker } from './looker.ts';
 
 // A tick is several round trips, each of which waits its turn on a busy event loop.
-const CONCURRENT_CLAIMS = 128;
+const CONCURRENT_CLAIMS = 64;
 
 export async function startTreeMonitorWorker(backend: Backend): Promise<{ stop(): Promise<void> }> {
   const { address, log, redis, store } = backend;

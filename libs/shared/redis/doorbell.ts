@@ -8,7 +8,7 @@ import type { Consumer } from './queues.ts';
 const DOORBELL = 'wakeful:doorbell';
 
 const BLOCK_SECONDS = 5;
-const RINGS_AT_ONCE = 64;
+const RINGS_AT_ONCE = 500;
 const RETRY_MS = 100;
 
 /** Hands over the id of each watch or directive that has something to deliver. */

@@ -43,7 +43,15 @@ export interface QueuedDirective {
 
 export type LookOutcome = { sealedError?: string } & (
   | { type: 'qualified'; runs: boolean }
-  | { type: 'looked'; sealedMemory: string; findingsUsed: number; directives: QueuedDirective[]; sealedResult?: string }
+  | {
+      type: 'looked';
+      sealedMemory: string;
+      findingsUsed: number;
+      directives: QueuedDirective[];
+      sealedResult?: string;
+      /** It acts by rules, none of which holds or is about time. Until a finding comes, a look would change nothing. */
+      restsOnEvents: boolean;
+    }
   | { type: 'failed'; retryInMs: number }
   | { type: 'abandoned' }
 );

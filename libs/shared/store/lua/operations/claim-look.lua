@@ -29,8 +29,19 @@ if keeps_interval and monitor.lookedAt then
 end
 if now < due_at then return look_at(monitor, due_at) end
 
+-- Events bring their own findings, so there is nothing here for a worker to see.
+if input.tickEveryMs and keeps_interval and monitor.restsOnEvents and #monitor.findings == 0 then
+  monitor.lookedAt = now
+  add(monitor.counters, 'looks', 1)
+  tally('looks', 'looked', 1)
+  return save(monitor)
+end
+
+monitor.restsOnEvents = nil
 local claimed = read_scene(conversation)
-monitor.look = { id = input.lookId, task = task, qualifier = monitor.qualifier, leaseUntil = now + input.leaseMs }
+monitor.look = {
+  id = input.lookId, task = task, print = monitor.print, qualifier = monitor.qualifier, leaseUntil = now + input.leaseMs,
+}
 -- Until it succeeds: one that fails, is abandoned or dies with its worker is done again without waiting an interval.
 if task ~= 'qualify' then monitor.lookedAt, monitor.owesLook = now, true end
 save(monitor)

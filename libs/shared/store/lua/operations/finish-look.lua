@@ -43,6 +43,7 @@ if outcome.type == 'failed' then
 end
 
 monitor.failures, monitor.notBefore, monitor.owesLook, monitor.sealedMemory = 0, nil, nil, outcome.sealedMemory
+monitor.restsOnEvents = outcome.restsOnEvents and look.print == monitor.print or nil
 for _ = 1, outcome.findingsUsed do table.remove(monitor.findings, 1) end
 if monitor.closed then return nil end
 

@@ -18,6 +18,7 @@ local function apply(monitor, plan)
   if plan.qualifier ~= monitor.qualifier then monitor.qualified = nil end
   -- The edit may be what mends it.
   if edited then monitor.notBefore = nil end
+  if edited or plan.hold then monitor.restsOnEvents = nil end
 
   for _, field in ipairs(PLANNED) do monitor[field] = plan[field] end
   save(monitor)

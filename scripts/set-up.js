@@ -2,7 +2,7 @@
 // It runs before anything is installed, so it uses Node's own modules alone.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 const INSTALLED = 'node_modules/.wakeful-installed';
@@ -46,7 +46,7 @@ function install() {
 function build() {
   const sources = ['apps', 'libs']
     .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => `${folder}/${file}`))
-    .filter((file) => /(?<!\.test)\.(ts|lua)$/.test(file))
+    .filter((file) => /(?<!\.test)\.(ts|lua|html|css|svg|json)$/.test(file))
     .sort();
   const expected = digest(['package-lock.json', 'tsconfig.json', ...sources]);
   if (existsSync(BIN) && isCurrent(BUILT, expected)) return;
@@ -54,10 +54,8 @@ function build() {
   rmSync(BUILT, { force: true });
   rmSync('dist', { recursive: true, force: true });
   run('node_modules/.bin/tsc', []);
-  cpSync('libs', 'dist/libs', {
-    recursive: true,
-    filter: (path) => path.endsWith('.lua') || statSync(path).isDirectory(),
-  });
+  run('node_modules/.bin/tsc', ['--project', 'apps/console']);
+  for (const file of sources.filter((name) => !/\.(ts|json)$/.test(name))) cpSync(file, `dist/${file}`);
   chmodSync(BIN, 0o755);
   writeFileSync(BUILT, expected);
 }

@@ -1,6 +1,8 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
 import type { Backend } from '../../libs/shared/store/backend.ts';
 import { VERSION } from '../../libs/shared/version.ts';
+import { addConsoleRoutes } from './console/console-routes.ts';
+import { serveConsole } from './console/serve-console.ts';
 import { addConversationRoutes } from './conversations/conversation-routes.ts';
 import { addFleetRoutes, addHealthRoutes } from './fleet/fleet-routes.ts';
 import { ApiError, answerWith, explain } from './http/api-error.ts';
@@ -43,6 +45,8 @@ export function createApp(backend: Backend, topics: Topics): OpenAPIHono {
   addTreeRoutes(routes, backend);
   addMonitorRoutes(routes, backend, topics);
   addFleetRoutes(routes, backend);
+  addConsoleRoutes(routes, backend);
+  serveConsole(app, backend);
   // Loaded late, since the larger this process is, the longer each spawn takes.
   app.all('/admin/queues/*', async (c) => (await import('./fleet/queue-board.ts')).serveQueueBoard(c, backend));
 

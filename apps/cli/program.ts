@@ -1,5 +1,6 @@
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { VERSION } from '../../libs/shared/version.ts';
+import { addExamples } from './terminal/examples.ts';
 
 const MAX_PORT = 65_535;
 const CONFIG = ['--config <file>', 'the config file (default: config.json in the home folder)'] as const;
@@ -36,6 +37,10 @@ export function createProgram(): Command {
   command(program, 'status', 'show where the service is and the health of each part; fails unless ready').action(
     async (flags) => (await import('./commands/status.ts')).status(flags),
   );
+
+  command(program, 'console', "open the operator's page in a browser, signed in")
+    .option('--no-open', 'only print the link')
+    .action(async (flags) => (await import('./commands/console.ts')).openConsole(flags));
 
   command(program, 'token', 'print a token')
     .addArgument(new Argument('<role>').choices(['host', 'operator']))
@@ -125,6 +130,7 @@ export function createProgram(): Command {
     process.exitCode = await (await import('../../libs/hosts/claude-code/waiter.ts')).waitForMail();
   });
 
+  addExamples(program);
   return program;
 }
 

@@ -1,3 +1,4 @@
+export type { ConsoleLink, Moment, Overview } from '../shared/contract/console.ts';
 export type {
   Conversation,
   ConversationSettings,

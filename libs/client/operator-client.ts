@@ -1,3 +1,4 @@
+import type { ConsoleLink, Moment, Overview } from '../shared/contract/console.ts';
 import type { Conversation } from '../shared/contract/conversations.ts';
 import type { Page } from '../shared/contract/fields.ts';
 import type { Machine, Status } from '../shared/contract/machines.ts';
@@ -6,6 +7,12 @@ import type { StopReceipt, Watch } from '../shared/contract/watches.ts';
 import type { StopOptions } from './conversation-client.ts';
 import { type CallOptions, type ClientOptions, type PageOptions, segment, Transport } from './transport.ts';
 import { TreeMonitors } from './tree-monitors.ts';
+
+interface WatchFilter {
+  conversation?: string;
+  state?: string;
+  machine?: string;
+}
 
 /** For the operator token: reads states and counters, stops watches, and manages tree monitors. */
 export class OperatorClient {
@@ -19,6 +26,19 @@ export class OperatorClient {
     return this.#transport.call('GET', '/v1/status', { signal });
   }
 
+  async getOverview({ signal }: CallOptions = {}): Promise<Overview> {
+    return this.#transport.call('GET', '/v1/overview', { signal });
+  }
+
+  /** A conversation's last hundred wakes and directives that have settled, newest first. */
+  async getTimeline(conversation: string, { signal, ...query }: PageOptions = {}): Promise<Page<Moment>> {
+    return this.#transport.call('GET', '/v1/timeline', { query: { conversation, ...query }, signal });
+  }
+
+  async createConsoleLink({ signal }: CallOptions = {}): Promise<ConsoleLink> {
+    return this.#transport.call('POST', '/v1/console-links', { signal });
+  }
+
   async listMachines({ signal, ...query }: PageOptions = {}): Promise<Page<Machine>> {
     return this.#transport.call('GET', '/v1/machines', { query, signal });
   }
@@ -27,7 +47,7 @@ export class OperatorClient {
     return this.#transport.call('GET', `/v1/conversations/${segment(id)}`, { signal });
   }
 
-  async listConversations({ signal, ...query }: PageOptions = {}): Promise<Page<Conversation>> {
+  async listConversations({ signal, ...query }: PageOptions & { state?: string } = {}): Promise<Page<Conversation>> {
     return this.#transport.call('GET', '/v1/conversations', { query, signal });
   }
 
@@ -46,7 +66,7 @@ export class OperatorClient {
   }
 
   /** Of one conversation, or of all. */
-  async listWatches({ signal, ...query }: PageOptions & { conversation?: string } = {}): Promise<Page<Watch>> {
+  async listWatches({ signal, ...query }: PageOptions & WatchFilter = {}): Promise<Page<Watch>> {
     return this.#transport.call('GET', '/v1/watches', { query, signal });
   }
 

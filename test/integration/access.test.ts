@@ -32,6 +32,9 @@ const ROUTES = {
   'GET /v1/machines': ['operator'],
   'GET /metrics': ['operator'],
   'GET /v1/status': ['operator'],
+  'GET /v1/overview': ['operator'],
+  'GET /v1/timeline': ['operator'],
+  'POST /v1/console-links': ['operator'],
 };
 
 describe('tokens', () => {

@@ -7,7 +7,7 @@ import {
   openedSchema,
   settingsSchema,
 } from '../../../libs/shared/contract/conversations.ts';
-import { pageOf, pageQuery } from '../../../libs/shared/contract/fields.ts';
+import { pageOf, pageQuery, stateFilter } from '../../../libs/shared/contract/fields.ts';
 import { conversationOf } from '../../../libs/shared/conversations/conversation-of.ts';
 import { webhookProblem } from '../../../libs/shared/net/addresses.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
@@ -76,11 +76,12 @@ export function addConversationRoutes(routes: Routes, backend: Backend, topics: 
       operationId: 'listConversations',
       summary: 'List conversations, newest first',
       roles: ['host', 'operator'],
-      query: z.strictObject(pageQuery),
+      query: z.strictObject({ ...pageQuery, state: stateFilter }),
       responses: { 200: { description: 'One page.', schema: pageOf(conversationSchema) } },
     },
-    async (c, { caller, query }) => {
-      return c.json(pageFrom(await listConversations(store, query), (record) => show(record, caller.role)));
+    async (c, { caller, query: { state, ...page } }) => {
+      const found = await listConversations(store, { ...page, filter: { state } });
+      return c.json(pageFrom(found, (record) => show(record, caller.role)));
     },
   );
 

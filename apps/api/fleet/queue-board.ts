@@ -12,7 +12,7 @@ import { readFleet } from '../../../libs/shared/store/machines.ts';
 import { listFrom } from '../../../libs/shared/store/store.ts';
 import { listWatches } from '../../../libs/shared/store/watches.ts';
 import { ApiError } from '../http/api-error.ts';
-import { authenticate, bearerToken } from '../http/authenticate.ts';
+import { authenticate, tokenOf } from '../http/authenticate.ts';
 
 const BOARD_PATH = '/admin/queues';
 
@@ -24,8 +24,8 @@ const POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 's
 
 /** Serves Bull Board, read-only. Each request gets a board of its own, so no queue stays attached. */
 export async function serveQueueBoard(c: Context, backend: Backend): Promise<Response> {
-  // A browser cannot send a bearer token by itself, but it can ask for a password.
-  const token = bearerToken(c.req.header('authorization')) ?? basicCredentials(c.req.raw)?.password;
+  // A browser that has not signed in to the console can ask for a password.
+  const token = tokenOf(c, backend) ?? basicCredentials(c.req.raw)?.password;
   await authenticate(backend, token, ['operator']).catch((error: unknown) => {
     c.header('www-authenticate', 'Basic realm="Wakeful: any user name, and the operator token as the password"');
     throw error;

@@ -1,5 +1,7 @@
+import type { Context } from 'hono';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
 import { type Visit, visitConversation } from '../../../libs/shared/store/conversations.ts';
+import { hasSession } from '../console/session.ts';
 import { ApiError, conversationEnded } from './api-error.ts';
 
 export type Caller = { role: 'host' } | { role: 'operator' } | ({ role: 'conversation' } & Visit);
@@ -11,8 +13,13 @@ const TOKEN_SOURCES: Record<Role, string> = {
   conversation: "a conversation's token (from PUT /v1/conversations/{id})",
 };
 
-export function bearerToken(authorization: string | undefined): string | undefined {
-  return /^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1];
+/** The request's bearer token. For a read with none, the console's cookie stands for the operator's. */
+export function tokenOf(c: Context, { keyring }: Backend): string | undefined {
+  const token = /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
+  if (token !== undefined || !hasSession(c, keyring)) return token;
+
+  if (c.req.method === 'GET' || c.req.method === 'HEAD') return keyring.token({ role: 'operator' });
+  throw new ApiError('forbidden', "The console's cookie can only read. Use the command line, or send a token.");
 }
 
 /** Lets in a token of one of these roles. Any request under a conversation's token renews its lease. */

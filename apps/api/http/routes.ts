@@ -5,7 +5,7 @@ import { errorSchema } from '../../../libs/shared/contract/fields.ts';
 import { check } from '../../../libs/shared/errors/describe-issues.ts';
 import type { Backend } from '../../../libs/shared/store/backend.ts';
 import { ApiError, type ErrorCode, explain } from './api-error.ts';
-import { authenticate, bearerToken, type Caller, type Role } from './authenticate.ts';
+import { authenticate, type Caller, type Role, tokenOf } from './authenticate.ts';
 
 const NOTHING = z.strictObject({});
 
@@ -67,7 +67,7 @@ export class Routes {
       return checked.value;
     };
 
-    const token = bearerToken(c.req.header('authorization'));
+    const token = tokenOf(c, this.#backend);
     return {
       caller: route.roles.length > 0 ? await authenticate(this.#backend, token, route.roles) : undefined,
       params: route.params && accept(route.params, c.req.param()),

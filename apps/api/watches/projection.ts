@@ -1,5 +1,5 @@
 import type { StartReceipt, Watch } from '../../../libs/shared/contract/watches.ts';
-import type { WatchRecord } from '../../../libs/shared/store/records.ts';
+import { ACTIVITY_STEP_MS, ACTIVITY_STEPS, type WatchRecord } from '../../../libs/shared/store/records.ts';
 import { isoTime, isoTimeOrNull } from '../../../libs/shared/time/iso-time.ts';
 
 /** Names each field that is shown, so that nothing added to the record later is shown by accident. */
@@ -28,6 +28,7 @@ export function projectionOf(record: WatchRecord): Watch {
     error: record.error ?? null,
     terminalOutcome: record.terminalOutcome ?? null,
     countsIncomplete: record.countsIncomplete ?? false,
+    activity: activityOf(record),
     counters: {
       linesObserved: watcher.observed,
       linesDelivered: delivery.delivered,
@@ -43,6 +44,12 @@ export function projectionOf(record: WatchRecord): Watch {
       unknownDispositionWakes: delivery.unknown,
     },
   };
+}
+
+function activityOf({ activity = { step: 0, lines: [] }, endedAt = Date.now() }: WatchRecord): number[] {
+  const quietSteps = Math.min(ACTIVITY_STEPS, Math.max(0, Math.floor(endedAt / ACTIVITY_STEP_MS) - activity.step));
+  const zeros = (length: number): number[] => Array(length).fill(0);
+  return [...zeros(ACTIVITY_STEPS), ...activity.lines, ...zeros(quietSteps)].slice(-ACTIVITY_STEPS);
 }
 
 export function receiptOf(record: WatchRecord): StartReceipt {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { pageOf, pageQuery, text } from '../../../libs/shared/contract/fields.ts';
+import { machineName, pageOf, pageQuery, stateFilter, text } from '../../../libs/shared/contract/fields.ts';
 import { type ToolList, toolListSchema, WATCH_TOOLS } from '../../../libs/shared/contract/tools.ts';
 import {
   type StopReceipt,
@@ -75,12 +75,14 @@ export function addWatchRoutes(routes: Routes, backend: Backend, topics: Topics)
       operationId: 'listWatches',
       summary: 'List watches, newest first',
       roles: ['conversation', 'operator'],
-      query: z.strictObject({ ...pageQuery, ...scopeQuery }),
+      query: z.strictObject({ ...pageQuery, ...scopeQuery, state: stateFilter, machine: machineName.optional() }),
       responses: { 200: { description: 'One page.', schema: pageOf(watchSchema) } },
     },
-    async (c, { caller, query: { conversation, ...page } }) => {
+    async (c, { caller, query: { conversation, state, machine, ...page } }) => {
       const scope = await scopeOf(backend, caller, conversation);
-      return c.json(pageFrom(await listWatches(store, { ...scope, ...page }), projectionOf));
+      return c.json(
+        pageFrom(await listWatches(store, { ...scope, ...page, filter: { state, machine } }), projectionOf),
+      );
     },
   );
 

@@ -3,7 +3,7 @@ import { Failure } from '../../../libs/shared/errors/failure.ts';
 import { findHome } from '../../../libs/shared/home/home.ts';
 import { access, findTarget, ownToken } from '../service/locate.ts';
 import { detailsOf, treeMonitorTable, watchTable } from '../terminal/monitor-tables.ts';
-import { type Format, print } from '../terminal/print.ts';
+import { type Format, print, printTables } from '../terminal/print.ts';
 
 const TIMEOUT_MS = 10_000;
 const PAGE_SIZE = 1_000;
@@ -24,7 +24,7 @@ export async function listMonitors(flags: MonitorFlags): Promise<void> {
   const tables = [watches.length > 0 && watchTable(watches), treeMonitors.length > 0 && treeMonitorTable(treeMonitors)];
   const text =
     tables.filter(Boolean).join('\n\n') || "No watches or tree monitors. Try: wakeful watch 'sleep 5; echo done'";
-  print(flags, { items: [...watches, ...treeMonitors], nextCursor: null }, text);
+  printTables(flags, { items: [...watches, ...treeMonitors], nextCursor: null }, text);
 }
 
 export async function getMonitor(idOrName: string, flags: MonitorFlags): Promise<void> {

@@ -3,7 +3,7 @@ import { Failure } from '../../../libs/shared/errors/failure.ts';
 import { errorMessage } from '../../../libs/shared/errors/system-error.ts';
 import { findHome } from '../../../libs/shared/home/home.ts';
 import { access, findTarget, ownToken, type Target } from '../service/locate.ts';
-import { type Format, print, table } from '../terminal/print.ts';
+import { type Cell, type Format, print, printTables, table } from '../terminal/print.ts';
 
 const TIMEOUT_MS = 5_000;
 
@@ -23,9 +23,13 @@ export async function status(format: Format): Promise<void> {
   }
 
   const parts = Object.entries(health.parts);
-  const rows = parts.map(([name, { ok, detail }]) => [name, ok ? 'ok' : 'down', detail]);
+  const rows = parts.map(([name, { ok, detail }]): Cell[] => [
+    name,
+    { text: ok ? 'ok' : 'down', style: ok ? 'green' : 'red' },
+    detail,
+  ]);
   const heading = `Wakeful is ${health.ready ? 'ready' : 'not ready'} at ${target.url}${target.pid ? ` (pid ${target.pid})` : ''}.`;
-  print(format, { ...whereIs(target), ...health }, `${heading}\n${table(rows)}`);
+  printTables(format, { ...whereIs(target), ...health }, `${heading}\n${table(rows)}`);
 
   const [name, part] = parts.find(([, { ok }]) => !ok) ?? [];
   if (!health.ready) throw new Failure(`Not ready: ${name}: ${part?.detail}`);

@@ -1,28 +1,52 @@
 import type { Monitor, Watch } from '../../../libs/client/index.ts';
+import { ago, duration } from '../../../libs/shared/time/duration.ts';
 import { describeFileError } from './file-error.ts';
-import { table } from './print.ts';
+import { type Cell, table } from './print.ts';
+
+const NEEDS_A_LOOK = ['timed_out', 'rate_limited', 'spawn_failed', 'interrupted', 'backoff', 'invalid'];
+
+function headings(...names: string[]): Cell[] {
+  return names.map((text) => ({ text, style: 'bold' }));
+}
+
+function stateCell(state: string, hasFailed = NEEDS_A_LOOK.includes(state)): Cell {
+  const calm = state === 'running' ? 'green' : 'dim';
+  return { text: state, style: hasFailed ? 'red' : calm };
+}
 
 export function watchTable(watches: Watch[]): string {
+  const now = Date.now();
   return table([
-    ['ID', 'STATE', 'STARTED', 'LINES', 'DROPPED', 'CONVERSATION', 'DESCRIPTION'],
-    ...watches.map(({ monitorId, state, startedAt, counters, conversationId, description }) => [
-      monitorId,
-      state,
-      startedAt.replace(/\.\d+/, ''),
+    headings('ID', 'STATE', 'STARTED', 'LEFT', 'LINES', 'DROPPED', 'CONVERSATION', 'DESCRIPTION'),
+    ...watches.map(({ counters, ...watch }): Cell[] => [
+      watch.monitorId,
+      stateCell(watch.state, watch.state === 'exited' ? watch.error !== null : undefined),
+      ago(watch.startedAt, now),
+      watch.endedAt ? '-' : duration(Date.parse(watch.expiresAt) - now),
       counters.linesObserved,
-      counters.droppedLines,
-      conversationId,
-      description,
+      { text: counters.droppedLines, style: counters.droppedLines > 0 ? 'yellow' : undefined },
+      watch.conversationId,
+      watch.description,
     ]),
   ]);
 }
 
 export function treeMonitorTable(monitors: Monitor[]): string {
   return table([
-    ['NAME', 'STATE', 'SOURCE', 'LOOKS', 'MODEL CALLS', 'CONVERSATION', 'NOTE'],
+    headings('NAME', 'STATE', 'SOURCE', 'LOOKS', 'MODEL CALLS', 'LAST ACTION', 'CONVERSATION', 'NOTE'),
     ...monitors.map((monitor) => {
-      const { name, state, source, counters, conversationId } = monitor;
-      return [name, state, source, counters.looks, counters.modelCalls, conversationId ?? '(all)', noteOn(monitor)];
+      const { name, state, source, counters, lastAction, conversationId } = monitor;
+      const acted = lastAction ? `${lastAction.kind} ${ago(lastAction.at, Date.now())}` : '-';
+      return [
+        name,
+        stateCell(state),
+        source,
+        counters.looks,
+        counters.modelCalls,
+        acted,
+        conversationId ?? '(all)',
+        noteOn(monitor),
+      ];
     }),
   ]);
 }

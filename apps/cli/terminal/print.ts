@@ -1,4 +1,9 @@
+import { styleText } from 'node:util';
 import { visibleText } from '../../../libs/shared/text/escapes.ts';
+
+type Style = 'bold' | 'dim' | 'green' | 'yellow' | 'red';
+
+export type Cell = string | number | { text: string | number; style: Style | undefined };
 
 export interface Format {
   json?: boolean;
@@ -6,7 +11,12 @@ export interface Format {
 
 /** Prints data as one line of JSON, or as text for a person. */
 export function print({ json }: Format, data: unknown, text: string): void {
-  process.stdout.write(`${json ? JSON.stringify(data) : visibleText(text)}\n`);
+  printTables({ json }, data, visibleText(text));
+}
+
+/** As `print`, for text that `table` has made safe, and perhaps coloured. */
+export function printTables({ json }: Format, data: unknown, tables: string): void {
+  process.stdout.write(`${json ? JSON.stringify(data) : tables}\n`);
 }
 
 /** For what is not data. */
@@ -15,13 +25,20 @@ export function tell(text: string): void {
 }
 
 /** Aligns cells in columns. A cell stays on its line, and cannot move the cursor. */
-export function table(rows: (string | number)[][]): string {
-  const cells = rows.map((row) => row.map((cell) => visibleText(String(cell)).replace(/\s/g, ' ')));
+export function table(rows: Cell[][]): string {
+  const cells = rows.map((row) =>
+    row.map((cell) => {
+      const { text, style } = typeof cell === 'object' ? cell : { text: cell, style: undefined };
+      return { text: visibleText(String(text)).replace(/\s/g, ' '), style };
+    }),
+  );
   const widths: number[] = [];
   for (const row of cells) {
-    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.text.length);
   }
 
-  const line = (row: string[]): string => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ');
-  return cells.map((row) => line(row).trimEnd()).join('\n');
+  const hasColours = process.stdout.isTTY && process.stdout.hasColors();
+  const draw = ({ text, style }: (typeof cells)[number][number], column: number): string =>
+    (style && hasColours ? styleText(style, text) : text) + ' '.repeat((widths[column] ?? 0) - text.length);
+  return cells.map((row) => row.map(draw).join('  ').trimEnd()).join('\n');
 }

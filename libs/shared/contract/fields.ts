@@ -53,6 +53,8 @@ export const pageQuery = {
     .optional(),
 };
 
+export const stateFilter = text(50).optional().describe('Only those in this state. A page may then be short.');
+
 export interface Page<Item> {
   items: Item[];
   nextCursor: string | null;

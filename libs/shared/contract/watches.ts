@@ -96,6 +96,7 @@ export const watchSchema = z
     error: problemSchema.nullable(),
     terminalOutcome: openSet(['steered', 'follow_up', 'gone', 'unknown', 'dropped', 'skipped']).nullable(),
     countsIncomplete,
+    activity: z.array(count).describe('Lines observed in each 10 s of its last five minutes, oldest first.'),
     counters: z.object({
       linesObserved: count,
       linesDelivered: count,

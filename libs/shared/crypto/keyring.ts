@@ -33,6 +33,16 @@ export class Keyring {
     return attemptId && same(key, this.deliveryKey(uid, attemptId)) ? attemptId : undefined;
   }
 
+  /** What a browser that has signed in to the console holds. It is no token, and lets it only read. */
+  consolePass(expiresAt: number): string {
+    return `${expiresAt}.${this.#derive('console', String(expiresAt)).toString('hex')}`;
+  }
+
+  admits(pass: string, now: number): boolean {
+    const expiresAt = Number.parseInt(pass, 10);
+    return expiresAt > now && same(pass, this.consolePass(expiresAt));
+  }
+
   webhookSecret(uid: string): string {
     return `whsec_${this.#derive('webhook', uid).toString('base64')}`;
   }

@@ -73,6 +73,7 @@ function plan({ config, durableSeal, keyring }: Backend, spec: Spec, stored: Sto
     qualifier: definition?.qualifier ? keyring.fingerprint(definition.qualifier) : undefined,
     intervalMs: Math.round((definition?.interval ?? config.monitor.default_interval) * 1_000),
     when: definition?.when ? JSON.stringify(definition.when) : undefined,
+    isBroken: spec.fileError || spec.conflict ? true : undefined,
     actsAtOnce: definition?.then ? true : undefined,
   };
 }

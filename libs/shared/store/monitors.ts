@@ -15,6 +15,8 @@ export interface MonitorPlan {
   when?: string;
   /** It needs no model, so it does not wait for its interval to act on a finding. */
   actsAtOnce?: true;
+  /** Its file is wrong, or a change no longer fits it. */
+  isBroken?: true;
 }
 
 export type PlannedMonitor = MonitorPlan & { sealedSpec: string };

@@ -51,6 +51,10 @@ export interface Ending {
   error?: Problem;
 }
 
+// lua/lib/notes.lua has these too.
+export const ACTIVITY_STEP_MS = 10_000;
+export const ACTIVITY_STEPS = 30;
+
 export interface WatchRecord extends Omit<Ending, 'state'> {
   id: string;
   /** The uid of the conversation. */
@@ -68,6 +72,8 @@ export interface WatchRecord extends Omit<Ending, 'state'> {
   released?: true;
   terminalOutcome?: string;
   countsIncomplete?: true;
+  /** Lines observed in each step of time, up to the one that `step` numbers. */
+  activity?: { step: number; lines: number[] };
   watcher: WatcherAccounts;
   delivery: DeliveryAccounts;
 }

@@ -15,6 +15,7 @@ const LIBRARY = [
   'records',
   'clocks',
   'queues',
+  'notes',
   'accounts',
   'starts',
   'carriers',

@@ -94,4 +94,6 @@ export function pageFrom<Item, Shown>(slice: Slice<Item>, show: (item: Item) => 
 export interface PageRequest {
   limit: number;
   cursor?: string;
+  /** Only the records that have these values. */
+  filter?: Record<string, string | undefined>;
 }

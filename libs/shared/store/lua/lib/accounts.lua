@@ -18,6 +18,11 @@ local function apply_report(watch, report, new_lines)
   add(watch.delivery, 'dropped', lost)
   add(watch.delivery, 'queued', new_lines)
 
+  -- In exit-only mode, losing all but the last lines is what was asked for.
+  local overflows = report.accounts.dropped > watch.watcher.dropped and watch.policy.wakeOn ~= 'exit'
+  if lost > 0 or overflows then note_loss(watch) end
+  note_activity(watch, report.accounts.observed - watch.watcher.observed)
+
   tally('lines', 'dropped', lost)
   for _, fate in ipairs({ 'suppressed', 'filtered', 'dropped' }) do
     tally('lines', fate, report.accounts[fate] - watch.watcher[fate])
@@ -32,6 +37,7 @@ local function write_off_watcher(watch)
   tally('lines', 'dropped', watch.watcher.held)
   move_lines(watch.watcher, 'held', 'dropped', watch.watcher.held)
   watch.countsIncomplete = true
+  note_loss(watch)
 end
 
 local function is_delivered(outcome)
@@ -54,6 +60,7 @@ local function count_outcome(watch, outcome, lines, silent)
   if outcome == 'steered' then add(accounts, 'steered', 1) end
   if outcome == 'follow_up' then add(accounts, 'followUps', 1) end
   if outcome == 'unknown' then add(accounts, 'unknown', 1) end
+  if outcome == 'unknown' or outcome == 'dropped' and not watch.muted then note_loss(watch) end
   if delivered and silent then add(accounts, 'silent', 1) end
   return delivered
 end

@@ -62,6 +62,7 @@ local function land_directive(directive, outcome)
   if directive.flight then close_attempt(directive) else obliterate(directive.monitorId) end
 
   tally('directives', outcome, 1)
+  note_moment(directive, { kind = directive.kind, outcome = outcome, directiveId = directive.id, sealed = directive.sealed })
   count_directive(directive.monitorId, is_delivered(outcome) and 'directivesDelivered' or 'directivesDropped')
   call('SREM', directives_of(directive.conversation), directive.id)
   clear_timer(directive)

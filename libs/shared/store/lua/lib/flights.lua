@@ -83,6 +83,10 @@ local function land(watch, outcome, silent)
   watch.flight, watch.jobs = nil, watch.jobs - 1
 
   local delivered = count_outcome(watch, outcome, flight.lines, silent)
+  note_moment(watch, {
+    kind = 'wake', outcome = outcome, monitorId = watch.id, description = watch.description, lines = flight.lines,
+    ending = flight.terminal and watch.state or nil, silent = silent,
+  })
   if delivered then watch.reportedDrops, watch.lastDelivered = flight.droppedLines, flight.batch end
   if delivered and flight.readAt then tally('latency', '', flight.sentAt - flight.readAt) end
   if flight.terminal then watch.terminalOutcome = outcome end

@@ -57,6 +57,7 @@ end
 local function remove_monitor(monitor)
   call('HDEL', monitors_of(monitor.conversation), monitor.id)
   call('ZREM', key('looks'), monitor.id)
+  call('ZREM', key('troubled-monitors'), monitor.id)
   check_schedule(monitor.id)
   delete(monitor)
 end
@@ -67,6 +68,7 @@ local function close_monitors(uid)
       local has_run = is_active(monitor) and (monitor.lookedAt or not needs_qualifying(monitor))
       monitor.closed = has_run and 'closing' or 'done'
       void_look(monitor)
+      note_health(monitor)
       check_schedule(monitor.id)
       if has_run then nudge(monitor) end
     end
@@ -143,7 +145,7 @@ end
 local function forget_tree(uid)
   for _, monitor in ipairs(all_monitors(uid)) do remove_monitor(monitor) end
   for _, agent in ipairs(call('SMEMBERS', key('conversation', uid, 'agents'))) do call('DEL', entries_of(uid, agent)) end
-  for _, name in ipairs({ 'agents', 'event-ids', 'watch-ends' }) do call('DEL', key('conversation', uid, name)) end
+  for _, name in ipairs({ 'agents', 'event-ids', 'watch-ends', 'timeline' }) do call('DEL', key('conversation', uid, name)) end
 
   for _, kind in ipairs({ 'tree', 'sources' }) do
     local record = try_load(kind, uid)

@@ -38,6 +38,7 @@ local SHAPES = {
     id = 'string', kind = 'string', agentId = 'string', sealed = 'string', monitorId = 'string',
     conversation = 'string', rank = 'number', order = 'number', flight = optional(FLIGHT),
   },
+  moment = { kind = 'string', at = 'number', agentId = 'string', outcome = 'string' },
   meta = { secretCheck = 'string' },
   machine = { name = 'string', ledger = 'string', seenAt = 'number', leaseMs = 'number', maxActive = 'number' },
   batch = {
@@ -164,16 +165,30 @@ local function next_in_order()
   return call('INCR', key('order'))
 end
 
--- One page of an index, newest first. Input: limit, cursor.
-local function page(index, kind)
-  local from = input.cursor and '(' .. input.cursor or '+inf'
-  local rows = call('ZREVRANGEBYSCORE', index, from, '-inf', 'WITHSCORES', 'LIMIT', 0, input.limit + 1)
+local MAX_ROWS_SEARCHED = 5000
 
-  local items = {}
-  for row = 1, math.min(#rows / 2, input.limit) do
-    items[#items + 1] = load(kind, rows[2 * row - 1])
+-- Whether a record has each of these fields. Its text is searched, which costs far less than parsing it.
+local function has_fields(kind, id, fields)
+  local json = next(fields) and redis.pcall('GET', key(kind, id))
+  for name, value in pairs(fields) do
+    if type(json) ~= 'string' or not json:find('"' .. name .. '":' .. cjson.encode(value), 1, true) then return false end
   end
-  return { items = items, nextCursor = #rows / 2 > input.limit and rows[2 * input.limit] or nil }
+  return true
+end
+
+-- One page of an index, newest first. With a filter, a page may be short and still not the last.
+-- Input: limit, cursor, and optionally filter { field: value }.
+local function page(index, kind)
+  local from, filter = input.cursor and '(' .. input.cursor or '+inf', input.filter or {}
+  local most = next(filter) and MAX_ROWS_SEARCHED or input.limit
+  local ids = call('ZREVRANGEBYSCORE', index, from, '-inf', 'LIMIT', 0, most + 1)
+
+  local items, row = {}, 0
+  while row < math.min(#ids, most) and #items < input.limit do
+    row = row + 1
+    if has_fields(kind, ids[row], filter) then items[#items + 1] = load(kind, ids[row]) end
+  end
+  return { items = items, nextCursor = row < #ids and call('ZSCORE', index, ids[row]) or nil }
 end
 
 -- The watch that input.id names, if it has been announced and the caller may know of it.

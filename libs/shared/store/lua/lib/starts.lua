@@ -36,6 +36,7 @@ local function forget(watch)
     call('HDEL', key('conversation', watch.conversation, 'idempotency'), watch.idempotency.key)
   end
   call('ZREM', key('watches'), watch.id)
+  call('ZREM', key('troubled-watches'), watch.id)
   call('ZREM', key('conversation', watch.conversation, 'watches'), watch.id)
   delete(watch)
 end

@@ -4,7 +4,9 @@ local watch = held_watch(load('watch', input.id))
 if not watch then return end
 
 if watch.announced then
-  record_ending(watch, 'spawn_failed', { code = 'monitor_spawn_failed', message = input.refusal.message })
+  -- That refusal names a pid, and operators read the record.
+  local message = input.refusal.code == 'monitor_invalid' and 'The process of "while_pid" was not running.'
+  record_ending(watch, 'spawn_failed', { code = 'monitor_spawn_failed', message = message or input.refusal.message })
   watch.batches = watch.batches + 1
   release(watch, 0)
 else

@@ -27,6 +27,7 @@ if outcome.type == 'qualified' then
   if look.qualifier == monitor.qualifier then monitor.qualified = outcome.runs end
   if monitor.qualified == false then
     monitor.failures, monitor.notBefore, monitor.findings = 0, nil, {}
+    note_health(monitor)
     check_schedule(monitor.id)
   end
   signal_monitors(conversation.uid)
@@ -38,11 +39,14 @@ if look.task == 'last-look' then monitor.closed = 'done' end
 
 if outcome.type == 'failed' then
   monitor.failures, monitor.qualified, monitor.notBefore = monitor.failures + 1, nil, now + outcome.retryInMs
+  note_health(monitor)
   signal_monitors(conversation.uid)
   return look_at(monitor, monitor.notBefore)
 end
 
+local was_failing = monitor.failures > 0
 monitor.failures, monitor.notBefore, monitor.owesLook, monitor.sealedMemory = 0, nil, nil, outcome.sealedMemory
+if was_failing then note_health(monitor) end
 monitor.restsOnEvents = outcome.restsOnEvents and look.print == monitor.print or nil
 for _ = 1, outcome.findingsUsed do table.remove(monitor.findings, 1) end
 if monitor.closed then return nil end

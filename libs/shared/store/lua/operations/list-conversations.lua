@@ -1,3 +1,3 @@
--- Input: limit, cursor.
+-- Input: limit, cursor, and optionally filter.
 
 return page(key('conversations'), 'conversation')

@@ -1,7 +1,7 @@
 -- Makes a conversation's monitors those that are given. One that it already has keeps its state and counters.
 -- Input: conversation, version, sealed, monitors, and optionally mark and filesReadFor.
 
-local PLANNED = { 'name', 'source', 'hold', 'print', 'qualifier', 'intervalMs', 'when', 'actsAtOnce' }
+local PLANNED = { 'name', 'source', 'hold', 'print', 'qualifier', 'intervalMs', 'when', 'actsAtOnce', 'isBroken' }
 
 local uid = input.conversation
 local conversation, sources = load('conversation', uid), load('sources', uid)
@@ -22,6 +22,7 @@ local function apply(monitor, plan)
 
   for _, field in ipairs(PLANNED) do monitor[field] = plan[field] end
   save(monitor)
+  note_health(monitor)
   call('HSET', monitors_of(uid), monitor.id, plan.sealedSpec)
 
   if tick_interval(monitor) ~= was_ticking then check_schedule(monitor.id) end

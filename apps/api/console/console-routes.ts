@@ -1,0 +1,108 @@
+import { z } from 'zod';
+import {
+  type ConsoleLink,
+  consoleLinkSchema,
+  type Moment,
+  momentSchema,
+  type Overview,
+  overviewSchema,
+} from '../../../libs/shared/contract/console.ts';
+import { conversationId } from '../../../libs/shared/contract/conversations.ts';
+import { pageOf, pageQuery } from '../../../libs/shared/contract/fields.ts';
+import { randomId } from '../../../libs/shared/crypto/ids.ts';
+import { places } from '../../../libs/shared/crypto/places.ts';
+import type { Backend } from '../../../libs/shared/store/backend.ts';
+import { issueLink, type MomentRecord, readTimeline, readTrouble } from '../../../libs/shared/store/console.ts';
+import { getConversation } from '../../../libs/shared/store/conversations.ts';
+import { readFleet } from '../../../libs/shared/store/machines.ts';
+import { listFrom } from '../../../libs/shared/store/store.ts';
+import { isoTime } from '../../../libs/shared/time/iso-time.ts';
+import { existing } from '../conversations/scope.ts';
+import { machinesOf, statusOf } from '../fleet/health.ts';
+import { pageOfList } from '../http/page-of-list.ts';
+import type { Routes } from '../http/routes.ts';
+import { viewOf } from '../monitors/monitor-view.ts';
+import { projectionOf } from '../watches/projection.ts';
+import { SIGN_IN_PATH } from './serve-console.ts';
+
+const LINK_LIFE_MS = 60_000;
+const MAX_TROUBLED = 10;
+
+export function addConsoleRoutes(routes: Routes, backend: Backend): void {
+  const { store, keyring } = backend;
+
+  routes.add(
+    {
+      method: 'post',
+      path: '/v1/console-links',
+      operationId: 'createConsoleLink',
+      summary: 'Make a link that signs a browser in to the console',
+      roles: ['operator'],
+      responses: { 200: { description: 'It works once, for a minute.', schema: consoleLinkSchema } },
+    },
+    async (c) => {
+      const code = randomId() + randomId();
+      await issueLink(store, keyring.fingerprint(code), LINK_LIFE_MS);
+      return c.json({
+        path: `${SIGN_IN_PATH}?code=${code}`,
+        expiresAt: isoTime(Date.now() + LINK_LIFE_MS),
+      } satisfies ConsoleLink);
+    },
+  );
+
+  routes.add(
+    {
+      method: 'get',
+      path: '/v1/overview',
+      operationId: 'getOverview',
+      summary: 'The health of the fleet, and what needs attention',
+      roles: ['operator'],
+      responses: { 200: { description: 'As it is now.', schema: overviewSchema } },
+    },
+    async (c) => c.json(await overviewOf(backend)),
+  );
+
+  routes.add(
+    {
+      method: 'get',
+      path: '/v1/timeline',
+      operationId: 'getTimeline',
+      summary: "A conversation's last hundred wakes and directives that have settled, newest first",
+      roles: ['operator'],
+      query: z.strictObject({ ...pageQuery, conversation: conversationId }),
+      responses: { 200: { description: 'One page.', schema: pageOf(momentSchema) } },
+    },
+    async (c, { query }) => {
+      const { uid } = existing(await getConversation(store, query.conversation));
+      const moments = listFrom(await readTimeline(store, uid)).map((record) => momentOf(backend, record));
+      return c.json(pageOfList(moments, query));
+    },
+  );
+}
+
+async function overviewOf(backend: Backend): Promise<Overview> {
+  const [fleet, trouble] = await Promise.all([readFleet(backend.store), readTrouble(backend.store, MAX_TROUBLED)]);
+  const watches = listFrom(trouble.watches).map(projectionOf);
+  const monitors = listFrom(trouble.monitors).map(({ monitor, conversationId, sealedSpec }) =>
+    viewOf(backend, backend.durableSeal.mustOpen(places.spec(monitor.id), sealedSpec), conversationId, monitor),
+  );
+
+  return {
+    now: isoTime(fleet.now),
+    status: statusOf(fleet),
+    machines: machinesOf(fleet),
+    openConversations: trouble.openConversations,
+    attention: { watches, monitors, leftOut: trouble.total - watches.length - monitors.length },
+  };
+}
+
+function momentOf({ durableSeal }: Backend, record: MomentRecord): Moment {
+  const settled = { at: isoTime(record.at), agentId: record.agentId, outcome: record.outcome };
+  if (record.kind === 'wake') {
+    const { kind, monitorId, description, lines, ending = null, silent = false } = record;
+    return { ...settled, kind, monitorId, description, lines, ending, silent };
+  }
+
+  const { monitor, message } = durableSeal.mustOpen(places.directive(record.directiveId), record.sealed);
+  return { ...settled, kind: record.kind, monitor, message };
+}

@@ -1,0 +1,25 @@
+import { spawn } from 'node:child_process';
+import { OperatorClient } from '../../../libs/client/index.ts';
+import { findHome } from '../../../libs/shared/home/home.ts';
+import { access, findTarget, ownToken } from '../service/locate.ts';
+import { type Format, print, tell } from '../terminal/print.ts';
+
+/** Prints a link that signs a browser in, and opens it for a person at a terminal. */
+export async function openConsole(flags: Format & { open: boolean }): Promise<void> {
+  const home = findHome();
+  const target = findTarget(home);
+  const { path, expiresAt } = await new OperatorClient(
+    access(target, () => ownToken(home, 'operator')),
+  ).createConsoleLink();
+
+  const url = target.url + path;
+  print(flags, { url, expiresAt }, url);
+  if (flags.json) return;
+
+  tell('This link signs one browser in, within a minute.');
+  if (!flags.open || !process.stdout.isTTY) return;
+
+  spawn(process.platform === 'darwin' ? 'open' : 'xdg-open', [url], { detached: true, stdio: 'ignore' })
+    .on('error', () => tell('No browser could be started from here, so open it yourself.'))
+    .unref();
+}

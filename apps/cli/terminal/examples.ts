@@ -1,0 +1,40 @@
+import type { Command } from 'commander';
+
+/** By a command's words after `wakeful`: what to type, and what that does. */
+const EXAMPLES: Record<string, [line: string, does: string][]> = {
+  '': [
+    ['install claude-code', 'give an agent watches and tree monitors'],
+    ["watch 'sleep 2; echo done'", 'try a watch yourself'],
+    ['console', 'see what your agents are waiting on'],
+  ],
+  up: [['up --detach', 'run it in the background, until `wakeful down`']],
+  run: [['run watcher --machine build-box', "run this computer's commands for a fleet"]],
+  status: [['status --json', 'the same, for a script']],
+  console: [['console --no-open', 'print a link, for a browser elsewhere']],
+  token: [['token operator', "for Prometheus, or the API's operator routes"]],
+  watch: [
+    ["watch 'tail -n 0 -F app.log' --match ERROR --persistent", 'errors alone'],
+    ["watch 'npm test' --wake-on exit", 'one wake, at the end'],
+    ["watch 'while sleep 5; do ./state; done' --until 'done|failed'", 'poll until then'],
+  ],
+  monitors: [
+    ['monitors list', 'every watch and tree monitor'],
+    ['monitors add loop-guard', 'interrupt agents that loop in this folder'],
+  ],
+  'monitors list': [['monitors list --conversation chat-1', "one conversation's"]],
+  'monitors get': [['monitors get loop-guard', 'its state, its cost and its last action']],
+  'monitors cancel': [['monitors cancel mon_5d1c… --quiet', 'stop a watch, and do not wake its agent']],
+  'monitors pause': [['monitors pause loop-guard --conversation chat-1', 'hold it there alone']],
+  'monitors resume': [['monitors resume loop-guard --conversation chat-1', 'let it look again']],
+  'monitors add': [['monitors add token-budget --user', 'for every workspace of yours']],
+  check: [['check .claude/monitors/*.md', 'name each fault by its line']],
+  replay: [['replay session.jsonl --monitor loop-guard', 'where it would have interrupted']],
+  install: [['install pi --project', 'for this folder alone']],
+};
+
+export function addExamples(command: Command, words = ''): void {
+  const examples = EXAMPLES[words]?.map(([line, does]) => `  # ${does}\n  wakeful ${line}`);
+  if (examples) command.addHelpText('after', `\nExamples:\n${examples.join('\n\n')}`);
+
+  for (const child of command.commands) addExamples(child, `${words} ${child.name()}`.trim());
+}

@@ -1,0 +1,98 @@
+import type { Moment } from '../../../libs/shared/contract/console.ts';
+import type { Conversation, TerminationResult } from '../../../libs/shared/contract/conversations.ts';
+import type { Monitor } from '../../../libs/shared/contract/monitors.ts';
+import type { Snapshot } from '../../../libs/shared/contract/tree.ts';
+import type { Watch } from '../../../libs/shared/contract/watches.ts';
+import { read, readPage } from '../api.ts';
+import { h } from '../dom.ts';
+import { badge, counted, empty, link, note, section, table, when } from '../parts.ts';
+import { agentTree, usage } from './agent-tree.ts';
+import { faultOf } from './attention.ts';
+import { timeline } from './timeline.ts';
+import type { View } from './view.ts';
+import { watchTable } from './watch-table.ts';
+
+const WATCHES_SHOWN = 10;
+
+export const conversationView: View = async ({ id: conversation = '' }) => {
+  const [{ state, result, channel, machine, openedAt, endReason }, tree, monitors, watches, moments] =
+    await Promise.all([
+      read<Conversation>(`/v1/conversations/${encodeURIComponent(conversation)}`),
+      read<Snapshot>('/v1/tree', { conversation }),
+      readPage<Monitor>('/v1/monitors', { conversation, limit: 1_000 }),
+      readPage<Watch>('/v1/watches', { conversation, limit: WATCHES_SHOWN }),
+      readPage<Moment>('/v1/timeline', { conversation, limit: 100 }),
+    ]);
+
+  const facts = [
+    channel,
+    machine && ` on ${machine}`,
+    ' · opened ',
+    when(openedAt),
+    endReason && ` · ${endReason.replaceAll('_', ' ')}`,
+  ];
+  return {
+    title: conversation,
+    content: [
+      h('p.facts', {}, badge(state), h('span.note', {}, facts)),
+      result && termination(result),
+      agentTree(tree),
+      section(
+        'Watches',
+        watches.nextCursor !== null && link('/watches', { conversation }, 'All'),
+        watches.items.length > 0
+          ? watchTable(watches.items, { withConversation: false })
+          : empty('It has started none.'),
+      ),
+      section(
+        'Tree monitors',
+        null,
+        monitors.items.length > 0
+          ? monitorTable(monitors.items)
+          : empty('None guards it. In its workspace, try:', 'wakeful monitors add loop-guard'),
+      ),
+      timeline(moments.items),
+    ],
+  };
+};
+
+function termination({ monitor, name, message, exception }: TerminationResult): Element {
+  return h(
+    'section.termination',
+    { 'data-key': 'termination', 'aria-label': 'Termination' },
+    h('h2', {}, `${monitor} terminated it with ${name}`),
+    h('p.message', {}, message),
+    h('pre', {}, JSON.stringify(exception, null, 2)),
+  );
+}
+
+function monitorTable(monitors: Monitor[]): Element {
+  const rows = monitors.map((monitor) => {
+    const { name, description, state, counters, lastAction } = monitor;
+    const fault = faultOf(monitor);
+    return {
+      key: name,
+      cells: [
+        [h('strong', {}, name), note(description), fault && h('div.note.fault', {}, fault)],
+        badge(state),
+        [
+          h('div.unbroken', {}, counted(counters.looks, 'look')),
+          note(
+            counters.modelCalls > 0
+              ? [counted(counters.modelCalls, 'model call'), ', ', usage(counters)]
+              : 'no model calls',
+          ),
+        ],
+        lastAction
+          ? [
+              badge(lastAction.kind),
+              ' ',
+              h('span.note', {}, when(lastAction.at)),
+              h('p.message', {}, lastAction.message),
+            ]
+          : note('none'),
+      ],
+    };
+  });
+  return table(['Monitor', 'State', 'Cost', 'Last action'], rows);
+}

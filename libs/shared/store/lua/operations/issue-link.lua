@@ -1,0 +1,3 @@
+-- Input: print, lifeMs.
+
+call('SET', key('console-link', input.print), 1, 'PX', input.lifeMs)

@@ -1,0 +1,3 @@
+-- Input: print.
+
+return call('DEL', key('console-link', input.print)) == 1

@@ -1,0 +1,143 @@
+import { expect, test } from 'vitest';
+import { browserForThisFile } from '../support/browser.ts';
+import { startFeed } from '../support/feed.ts';
+import { processesOf } from '../support/processes.ts';
+import { Service } from '../support/service.ts';
+
+const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
+const openPage = browserForThisFile();
+
+const signIn = async ({ place }, options) => openPage((await place.json(['console'])).url, options);
+const textOf = (locator) => expect.poll(() => locator.innerText({ timeout: 500 }).catch(() => ''));
+const region = (page, name) => page.getByRole('region', { name, exact: true });
+
+test('a watch appears, counts and ends with no reload, and shows nothing of its command', async () => {
+  const service = await Service.forThisTest();
+  const page = await signIn(service, { permissions: ['clipboard-read', 'clipboard-write'] });
+  await textOf(region(page, 'Live watches')).toContain("wakeful watch '");
+  await page.getByRole('link', { name: 'Watches', exact: true }).click();
+  await page.evaluate(() => Object.assign(window, { wasNotReloaded: true }));
+
+  const conversation = await service.open({}, 'chat');
+  const feed = await startFeed(conversation, { description: MARKUP, ignore: ['noise'] });
+  const row = page.getByRole('row').nth(1);
+  await textOf(row).toMatch(/running.*\dm.* left.*0 lines/s);
+  expect(await row.locator('strong').innerText()).toBe(MARKUP);
+  expect(await page.locator('main img, main b').count()).toBe(0);
+
+  await row.getByRole('button', { name: /^Copy/ }).focus();
+  feed.write('private-output\nnoise\n');
+  const { key } = await conversation.take();
+  await textOf(row).toMatch(/2 lines.*1 pending.*1 filtered/s);
+  await conversation.settle({ key });
+  await textOf(row).toMatch(/1 wake.*1 delivered/s);
+  expect(await row.getByRole('img').getAttribute('aria-label')).toBe('2 lines in its last five minutes');
+
+  await page.keyboard.press('Enter');
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(`wakeful monitors cancel ${feed.id}`);
+  const html = await page.content();
+  for (const hidden of ['private-output', 'exec cat', key, `>${processesOf(feed.id)[0]}<`])
+    expect(html).not.toContain(hidden);
+
+  feed.close();
+  await textOf(row).toMatch(/exited.*ended/s);
+  expect(await page.evaluate(() => window.wasNotReloaded)).toBe(true);
+});
+
+test("a conversation shows its tree, a monitor's interrupt, and the exception that terminated it", async () => {
+  const service = await Service.forThisTest();
+  const conversation = await service.open({}, 'a/b?c#d');
+  const page = await signIn(service);
+  await page.getByRole('link', { name: 'a/b?c#d' }).click();
+
+  await conversation.register({ when: [{ errors: 1 }], then: { action: 'interrupt', message: MARKUP } });
+  await conversation.report(
+    { type: 'agent_started', task: 'private-task' },
+    { type: 'agent_started', agentId: 'helper', parentId: 'root', agentType: 'explorer', task: 'private-task' },
+    { type: 'usage', agentId: 'helper', inputTokens: 1_200, outputTokens: 30 },
+    { type: 'tool_result', agentId: 'helper', callId: '1', output: 'private-result', isError: true },
+  );
+  await conversation.next('steered');
+
+  await textOf(region(page, 'Agents').locator('li li')).toMatch(/helper.*explorer.*running.*1,200 tokens in, 30 out/s);
+  await textOf(region(page, 'Tree monitors')).toMatch(/guard.*running.*no model calls.*interrupt/s);
+  await textOf(region(page, 'Timeline')).toMatch(/interrupt.*guard.*joined a running turn, for helper/s);
+  expect(await region(page, 'Timeline').innerText()).toContain(MARKUP);
+
+  await conversation.register({
+    name: 'budget',
+    isTerminal: true,
+    when: [{ tokens: 1_000 }],
+    then: { action: 'terminate', message: 'Spent.', exception: { limit: 1_000 } },
+    'exception-structure': { name: 'OverBudget', parameters: { type: 'object' } },
+  });
+  await textOf(region(page, 'Termination')).toMatch(/budget terminated it with OverBudget.*"limit": 1000/s);
+  expect(await page.content()).not.toContain('private-');
+  expect(await page.locator('main img, main b').count()).toBe(0);
+});
+
+test('what needs attention comes first, and goes when it is mended', async () => {
+  const service = await Service.forThisTest();
+  service.place.write('.claude/monitors/typo.md', '---\nname: typo\nintervl: 5\n---\n');
+  const conversation = await service.open();
+  const page = await signIn(service);
+
+  await conversation.register({ name: 'keyless', body: 'Look.', model: 'anthropic/any' });
+  await conversation.start('echo lost', { description: 'the build', wake_on: 'exit' });
+  await conversation.next('unknown');
+
+  const first = page.getByRole('region').first();
+  for (const words of [
+    /broken file.*typo\.md:3/s,
+    /backoff.*keyless.*ANTHROPIC_API_KEY/s,
+    /unknown delivery.*the build/s,
+  ]) {
+    await textOf(first).toMatch(words);
+  }
+
+  service.place.write('.claude/monitors/typo.md', '---\nname: typo\ndescription: Mended.\nenabled: false\n---\nLook.');
+  await conversation.monitors.delete('keyless');
+  await textOf(first).toMatch(/^Needs attention\s+unknown delivery/);
+});
+
+test('watches are filtered by keyboard and paged, and fit a narrow dark screen', async () => {
+  const service = await Service.forThisTest({ monitors: { maxActivePerConversation: 60 } });
+  const [busy, other] = [await service.open({}, 'busy'), await service.open({}, 'other')];
+  await other.start('sleep 999', { description: 'x'.repeat(300) });
+  for (let count = 0; count < 55; count++) await busy.run('true');
+
+  const page = await signIn(service, { viewport: { width: 360, height: 700 }, colorScheme: 'dark' });
+  const rowCount = () => expect.poll(() => page.locator('tbody tr').count());
+  await page.getByRole('link', { name: 'Watches', exact: true }).press('Enter');
+  await rowCount().toBe(50);
+  await page.getByRole('link', { name: 'Older' }).press('Enter');
+  await rowCount().toBe(6);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+  expect(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).toBe('rgb(17, 19, 24)');
+
+  await page.keyboard.press('Tab');
+  await page.keyboard.press('ArrowDown');
+  await rowCount().toBe(1);
+  await page.getByLabel('Conversation', { exact: true }).pressSequentially('busy\n', { delay: 300 });
+  await textOf(page.locator('.empty')).toBe('No watch fits these filters.');
+  expect(page.url()).toMatch(/#\/watches\?state=running&conversation=busy$/);
+});
+
+test('a link works once, its cookie opens Bull Board, and the page says when it has lost the service', async () => {
+  const service = await Service.forThisTest();
+  const id = await (await service.open()).start('echo waiting; sleep 999');
+  const { url } = await service.place.json(['console']);
+  const page = await openPage(url);
+  await textOf(page.locator('main')).toContain('Nothing needs attention.');
+  await textOf((await openPage(url)).locator('main')).toMatch(/has been used.*wakeful console/s);
+  expect(await page.evaluate(() => document.cookie)).toBe('');
+
+  await page.getByRole('link', { name: 'its queue' }).click();
+  await textOf(page.locator('body')).toMatch(new RegExp(`${id}.*batch`, 's'));
+  await page.goto(service.url);
+
+  service.process.child.kill('SIGSTOP');
+  await textOf(page.getByRole('alert')).toContain('Lost the service');
+  service.process.child.kill('SIGCONT');
+  await page.getByRole('alert').waitFor({ state: 'hidden' });
+});

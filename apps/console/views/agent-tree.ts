@@ -13,7 +13,7 @@ export function usage({
   return [inputTokens, ' tokens in, ', outputTokens, ' out', costUsd > 0 && `, $${costUsd.toFixed(2)}`];
 }
 
-export function agentTree({ agents, agentsLeftOut, watches, totals }: Snapshot): Element {
+export function agentTree({ agents, agentsLeftOut, watches, totals }: Snapshot, isOver: boolean): Element {
   const placed = new Set<Agent>();
 
   // A host may report parents in a circle, so each agent is placed once.
@@ -25,6 +25,7 @@ export function agentTree({ agents, agentsLeftOut, watches, totals }: Snapshot):
       const { agentId, agentType, state, quietSeconds } = agent;
       const awaited = watches.filter((watch) => watch.agentId === agentId).length;
       const doing =
+        !isOver &&
         state !== 'ended' &&
         (awaited > 0
           ? ` · waiting on ${awaited} ${awaited === 1 ? 'watch' : 'watches'}`
@@ -36,7 +37,7 @@ export function agentTree({ agents, agentsLeftOut, watches, totals }: Snapshot):
         {},
         h('strong', {}, agentId),
         agentType && h('span', {}, agentType),
-        badge(state),
+        isOver && state !== 'ended' ? badge(`was ${state}`) : badge(state),
         note(usage(agent), doing),
       );
       return h('li', { 'data-key': agentId }, line, children.length > 0 && h('ul', {}, branch(children)));

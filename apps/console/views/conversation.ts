@@ -36,7 +36,7 @@ export const conversationView: View = async ({ id: conversation = '' }) => {
     content: [
       h('p.facts', {}, badge(state), h('span.note', {}, facts)),
       result && termination(result),
-      agentTree(tree),
+      agentTree(tree, state !== 'open'),
       section(
         'Watches',
         watches.nextCursor !== null && link('/watches', { conversation }, 'All'),

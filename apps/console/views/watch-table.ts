@@ -43,13 +43,15 @@ function timeOf({ startedAt, endedAt, expiresAt }: Watch): Child {
   return h('div.unbroken', {}, first, note(second));
 }
 
-function linesOf({ counters, countsIncomplete }: Watch): Child {
+function linesOf({ counters, countsIncomplete, wakeOn }: Watch): Child {
+  // In exit-only mode, only the last lines were asked for.
+  const isAsked = wakeOn === 'exit' && counters.unknownDispositionWakes === 0 && !countsIncomplete;
   const fates = Object.entries({
     delivered: counters.linesDelivered,
     pending: counters.pendingLines,
     filtered: counters.linesFiltered,
     suppressed: counters.linesSuppressed,
-    dropped: counters.droppedLines,
+    [isAsked ? 'omitted' : 'dropped']: counters.droppedLines,
   }).filter(([, count]) => count > 0);
 
   const total = `${counted(counters.linesObserved, 'line')}${countsIncomplete ? ' or more' : ''}`;

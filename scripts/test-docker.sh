@@ -26,6 +26,7 @@ unshare --net sh -c 'ip link set lo up && exec "$@"' sh dockerd --host "$DOCKER_
 engine=$!
 trap 'kill $engine 2>/dev/null && wait $engine; umount "$folder/run/netns/"* 2>/dev/null; rm -rf --one-file-system "$folder"' EXIT
 
+waited=0
 until docker info >/dev/null 2>&1; do
   kill -0 $engine 2>/dev/null && ((++waited < 60)) || skip "dockerd did not start: $(tail -n 1 "$folder/log")"
   sleep 1

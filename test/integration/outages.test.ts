@@ -71,6 +71,27 @@ describe('with Redis down', () => {
     expect((await conversation.next()).state).toBe('cancelled');
   });
 
+  test('a watcher goes on reading into its bounded batch, and enforces deadlines', async () => {
+    const fleet = await Fleet.forThisTest({ monitors: { maxBatchLines: 3 } });
+    const conversation = await fleet.open();
+    // More than a pipe holds, so it gets to the end only if it is read.
+    const command = 'until [ -e go ]; do sleep 0.02; done; seq 100000; echo yes > read; sleep 999';
+    const processes = processesOf(await conversation.start(command, { timeout_ms: 4_000, wake_on: 'exit' }));
+
+    fleet.redis.cut();
+    fleet.place.write('go');
+    await untilGone(processes);
+    expect(fleet.place.read('read')).toBe('yes\n');
+
+    fleet.redis.mend();
+    await untilReady(fleet);
+    expect(await conversation.next()).toMatchObject({
+      state: 'timed_out',
+      events: ['99998', '99999', '100000'],
+      droppedLines: 99_997,
+    });
+  });
+
   test('a shutdown still ends the commands, and their wakes come later', async () => {
     const fleet = await Fleet.forThisTest();
     const conversation = await fleet.open();

@@ -16,13 +16,13 @@ function rightsAt(layers, where) {
 }
 
 test('a root covers what is under it, and not a neighbour whose name begins alike', () => {
-  expect(['/work', '/work/a', '/workshop', '/'].map((where) => isWithin(where, '/work'))).toEqual([
+  expect(['/code', '/code/a', '/codex', '/'].map((where) => isWithin(where, '/code'))).toEqual([
     true,
     true,
     false,
     false,
   ]);
-  expect(isWithin('/work', '/')).toBe(true);
+  expect(isWithin('/code', '/')).toBe(true);
 });
 
 test('two sets of rules allow exactly what each of them allows', () => {

@@ -118,10 +118,10 @@ describe('receipts', () => {
   });
 
   test('an ending whose wake was lost is told all the same, once', async () => {
-    const { conversation, root } = await open();
+    const { conversation, root } = await open(await Service.forThisTest({ delivery: { receiptTimeoutMs: 5_000 } }));
     await start(root, 'exit 7');
 
-    // Handed to a host that loses it.
+    // Handed to a host that loses it. It is waited for until its receipt is due.
     await take(root);
     await expect.poll(() => root.hasMail, { timeout: 40_000 }).toBe(true);
     const { text, deliveries } = await read(root);

@@ -166,7 +166,7 @@ describe("when Redis's reply is lost", () => {
     const fleet = await Fleet.forThisTest();
     const conversation = await fleet.open();
     const feed = await startFeed(conversation);
-    const lost = loseOneReply(fleet, '"lines":1,"sealed"');
+    const lost = loseOneReply(fleet, '"lines":1,"ageMs"');
 
     feed.write('once\n');
     expect((await conversation.next()).events).toEqual(['once']);

@@ -47,7 +47,7 @@ test('every role works over TLS with a password, which no command or log gets', 
 
   expectOneLine(await up({ NODE_EXTRA_CA_CERTS: '' }), /self-signed certificate.*NODE_EXTRA_CA_CERTS/);
   const wrong = await up({ REDIS_URL: urlWith('not-this-one') });
-  expectOneLine(wrong, /WRONGPASS/);
+  expectOneLine(wrong, /the password in REDIS_URL is wrong/);
   expect(wrong.stderr).not.toContain('not-this-one');
 
   const service = await new Service().start(place, {}, env);

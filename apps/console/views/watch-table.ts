@@ -32,7 +32,10 @@ export function watchTable(watches: Watch[], { withConversation = true } = {}): 
 /** A queue goes once its watch's last wake has settled. */
 function queueOf({ monitorId, terminalOutcome }: Watch): Child {
   return (
-    terminalOutcome === null && [' · ', h('a', { href: `/admin/queues/queue/${monitorId}?status=latest` }, 'its queue')]
+    terminalOutcome === null && [
+      ' · ',
+      h('a.unbroken', { href: `/admin/queues/queue/${monitorId}?status=latest` }, 'its queue'),
+    ]
   );
 }
 

@@ -74,9 +74,14 @@ export async function connect(address: RedisAddress, log: Logger): Promise<Redis
   } catch (error) {
     redis.disconnect();
     const reason = errorMessage(cause ?? error);
-    const remedy = reason.includes('certificate')
-      ? 'For an authority of your own, name its certificate in NODE_EXTRA_CA_CERTS.'
-      : 'Check that it runs and that REDIS_URL is right.';
-    throw new Failure(`Cannot use Redis at ${describeAddress(address)} (${reason}). ${remedy}`);
+    throw new Failure(`Cannot use Redis at ${describeAddress(address)} (${reason}). ${remedyFor(reason)}`);
   }
+}
+
+function remedyFor(reason: string): string {
+  // With a database number, a wrong password is reported as a missing one.
+  if (/^(NOAUTH|WRONGPASS)/.test(reason)) return 'The user or the password in REDIS_URL is wrong or missing.';
+  if (reason.includes('certificate'))
+    return 'For an authority of your own, name its certificate in NODE_EXTRA_CA_CERTS.';
+  return 'Check that it runs and that REDIS_URL is right.';
 }

@@ -24,7 +24,15 @@ export DOCKER_HOST=unix://$folder/docker.sock
 unshare --net sh -c 'ip link set lo up && exec "$@"' sh dockerd --host "$DOCKER_HOST" --pidfile "$folder/pid" \
   --data-root "$folder/data" --exec-root "$folder/run" >"$folder/log" 2>&1 &
 engine=$!
-trap 'kill $engine 2>/dev/null && wait $engine; umount "$folder/run/netns/"* 2>/dev/null; rm -rf --one-file-system "$folder"' EXIT
+
+# Whatever is already gone here, the tests' exit code stands.
+clean_up() {
+  set +e
+  kill $engine 2>/dev/null && wait $engine
+  umount "$folder/run/netns/"* 2>/dev/null
+  rm -rf --one-file-system "$folder"
+}
+trap clean_up EXIT
 
 waited=0
 until docker info >/dev/null 2>&1; do

@@ -3,8 +3,8 @@ import { pause } from '../time/repeat.ts';
 import { createConnection, type RedisAddress } from './connect.ts';
 import type { Consumer } from './queues.ts';
 
-// lua/lib/carriers.lua rings it. It is a sorted set of ids and no BullMQ queue, whose three more scripts for each wake
-// took a third of the processor time. A ring may be lost with the worker that took it: its timer then brings it back.
+// lua/lib/carriers.lua rings it. It is a sorted set of ids and no BullMQ queue, which would add three scripts to each
+// wake. A ring may be lost with the worker that took it: its timer then brings it back.
 const DOORBELL = 'wakeful:doorbell';
 
 const BLOCK_SECONDS = 5;

@@ -121,6 +121,7 @@ export function createProgram(): Command {
   program
     .command('locate', { hidden: true })
     .option('--start')
+    .option('--lasting')
     .action(async (flags) => (await import('./commands/locate.ts')).locate(flags));
 
   // Installed plugins name these two.

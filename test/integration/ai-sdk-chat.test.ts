@@ -148,6 +148,33 @@ describe('turns', () => {
     expect(await next).toMatchObject({ text: 'It ended.' });
   });
 
+  test('a call that was cut off is not run, and the chat goes on', async () => {
+    const { puppet, chat } = await open();
+    const sent = chat.send('Go.');
+    await puppet.answer({ ...watching('sleep 99'), isCutOff: true });
+    await sent;
+    expect(await watchesOf(chat)).toEqual([]);
+
+    const next = chat.send('Well?');
+    expect((await puppet.answer('I was cut off.')).all).toContain('was not run');
+    expect(await next).toMatchObject({ text: 'I was cut off.' });
+  });
+
+  test("the lines of a quiet stop reach the model, and never the user's history", async () => {
+    const { puppet, chat } = await open();
+    const sent = chat.send('Go.');
+    const command = 'echo out-$((1+1)); echo err-$((1+1)) >&2; sleep 99';
+    await puppet.answer(calling(['Monitor', { command, description: 'test', wake_on: 'exit' }]));
+    const step = await puppet.next();
+    await expect.poll(() => watchesOf(chat)).toMatchObject([{ counters: { linesObserved: 1 } }]);
+    step.answer(calling(['MonitorStop', { monitor_id: watchIdIn(step), quiet: true }]));
+
+    expect((await puppet.answer('Stopped.')).fresh).toMatch(/out-2.*err-2/);
+    await sent;
+    expect(JSON.stringify(chat.history)).toContain('cancelled');
+    expect(JSON.stringify(chat.history)).not.toMatch(/out-2|err-2/);
+  });
+
   test('a termination is the typed result of this send and every later one, even under a tool that hangs', async () => {
     const { puppet, chat, turns } = await open({ tools: { bash: { ...bash, execute: never } } });
     const parameters = { type: 'object', properties: { spent: { type: 'boolean' } } };

@@ -5,13 +5,13 @@ import { access, findTarget, namedTarget, ownToken } from '../service/locate.ts'
 import { print } from '../terminal/print.ts';
 
 /** For an adapter, which runs this as its child: where the service is, and the host token. */
-export async function locate({ start }: { start?: boolean }): Promise<void> {
+export async function locate({ start, lasting }: { start?: boolean; lasting?: boolean }): Promise<void> {
   const home = findHome();
 
   if (!namedTarget()) {
     // The guest is the agent host, which stays on the roster for as long as it lives.
     joinRoster(home.guests, process.ppid);
-    if (start) await useService(home);
+    if (start) await useService(home, { lasting });
   }
 
   const target = findTarget(home);

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { AgentCallParameters, ModelMessage, ToolSet } from 'ai';
-import type { TerminationResult } from '../../client/index.ts';
-import { type CloseOptions, HostedConversation } from '../core/index.ts';
+import type { Delivery, Receipt, TerminationResult } from '../../client/index.ts';
+import { type AwaitedWatch, type CloseOptions, HostedConversation, type WebhookRequest } from '../core/index.ts';
+import { unlessAborted } from '../core/waiting.ts';
 import { lastUserText } from './activity.ts';
 import { instrument } from './instrument.ts';
 import { type Scope, type Settings, withStop } from './scope.ts';
@@ -20,25 +21,26 @@ export class Chat<Tools extends ToolSet = ToolSet> {
   #queue: Promise<unknown> = Promise.resolve();
   #turnsQueued = 0;
   #sendsWaiting = 0;
+  /** That of the running turn, once it has one. */
+  #answer: string | undefined;
 
   private constructor(settings: Settings, options: ConnectOptions) {
-    const {
-      id = randomUUID(),
-      service,
-      onNotice,
-      onWatches,
-      shell = findShell(settings.tools),
-      workdir,
-      env,
-    } = options;
+    const { id = randomUUID(), webhook, awaited, service, onNotice, onWatches } = options;
+    const { shell = findShell(settings.tools), workdir, env } = options;
+    const stopped = this.#stopping.signal;
     this.id = id;
     this.#settings = settings;
     this.#options = options;
-    this.#transcript = new Transcript(options.history ?? []);
+    this.#transcript = new Transcript(options.history ?? [], {
+      onHistory: (messages) => stopped.aborted || options.onHistory?.(messages),
+      onHandover: (handover) => stopped.aborted || options.onHandover?.(handover),
+    });
 
     const context = { agentType: settings.id, tools: Object.keys(settings.tools ?? {}), model: modelName(settings) };
     const conversation = new HostedConversation({
       id,
+      webhook,
+      awaited,
       service,
       onNotice,
       onWatches,
@@ -47,7 +49,6 @@ export class Chat<Tools extends ToolSet = ToolSet> {
       onTerminate: (result) => this.#terminate(result),
     });
 
-    const stopped = this.#stopping.signal;
     this.#scope = { conversation, agent: conversation.root, stopped, shell, mayWatch: true, workdir, env };
   }
 
@@ -61,6 +62,11 @@ export class Chat<Tools extends ToolSet = ToolSet> {
   /** What to show and to save: no wake, no directive and no silent answer is in it. */
   get history(): ModelMessage[] {
     return [...this.#transcript.forUser];
+  }
+
+  /** The watches whose end the agent has yet to hear of. Save it with `history`. */
+  get awaited(): AwaitedWatch[] {
+    return this.#scope.conversation.awaited;
   }
 
   /** Runs a turn for the user, after any that is under way. Messages may also answer a request for approval. */
@@ -79,7 +85,7 @@ export class Chat<Tools extends ToolSet = ToolSet> {
           throw new Error('A tool call waits for its approval or result. Send that first, as a "tool" message.');
         }
 
-        for (const message of messages) this.#transcript.addResponse(message);
+        this.#transcript.add(messages);
         this.#scope.agent.beginTurn(lastUserText(messages));
         return this.#run(options as unknown as SendOptions);
       });
@@ -93,15 +99,27 @@ export class Chat<Tools extends ToolSet = ToolSet> {
     }
   }
 
+  /** The delivery in a webhook, if it is this chat's. Otherwise a `WakefulError`, with the status to answer. */
+  verify(request: WebhookRequest): Promise<Delivery> {
+    return this.#scope.conversation.verify(request);
+  }
+
+  /** Takes a verified delivery, and resolves with its receipt: the body to answer the webhook with. */
+  deliver(delivery: Delivery): Promise<Receipt> {
+    return this.#scope.conversation.deliver(delivery);
+  }
+
   /** Stops any turn, and ends the conversation with its watches. */
   close(options?: CloseOptions): Promise<void> {
     this.#stopping.abort(new Error('The chat has been closed.'));
+    this.#endTurn();
     return this.#scope.conversation.close(options);
   }
 
   #enqueue<T>(turn: () => Promise<T>): Promise<T> {
     this.#turnsQueued++;
     const done = this.#queue.then(turn).finally(() => {
+      this.#endTurn();
       this.#turnsQueued--;
       this.#wake();
     });
@@ -116,12 +134,24 @@ export class Chat<Tools extends ToolSet = ToolSet> {
     const handover = agent.take();
     if (!handover) return;
 
-    this.#transcript.addHandover({ role: 'user', content: handover.text });
     agent.confirm(handover.id);
-    this.#enqueue(() => this.#run({})).then(
-      (turn) => this.#options.onTurn(turn),
-      (error: unknown) => stopped.aborted || this.#options.onTurn({ type: 'failed', error }),
-    );
+    this.#enqueue(async () => {
+      try {
+        this.#transcript.addHandover(handover);
+        // Before the receipt, so that no wake counts as delivered whose answer the host failed to save.
+        void this.#options.onTurn(await this.#run({}));
+      } catch (error) {
+        this.#answer = undefined;
+        if (!stopped.aborted) void this.#options.onTurn({ type: 'failed', error });
+      }
+    }).catch((error: Error) => process.emitWarning(error));
+  }
+
+  #endTurn(): void {
+    const { agent } = this.#scope;
+    if (this.#answer === undefined) agent.failTurn();
+    else agent.endTurn(this.#answer);
+    this.#answer = undefined;
   }
 
   async #run({ abortSignal, onStream }: SendOptions): Promise<Unprompted> {
@@ -144,17 +174,14 @@ export class Chat<Tools extends ToolSet = ToolSet> {
       return { type: 'answered', text, result };
     };
 
-    let text: string | undefined;
-    try {
-      const turn = await unlessAborted(stopped, answer());
-      text = turn.text;
-      if (!agent.isSilent(text)) return turn;
+    // A tool that ignores its signal must not keep the caller waiting.
+    const turn = await unlessAborted(stopped, answer());
+    const isSilent = agent.isSilent(turn.text);
+    if (isSilent) this.#transcript.hideAnswer();
+    this.#transcript.tell();
 
-      this.#transcript.hideAnswer();
-      return { type: 'silent' };
-    } finally {
-      agent.endTurn(text);
-    }
+    this.#answer = turn.text;
+    return isSilent ? { type: 'silent' } : turn;
   }
 
   #terminate(result: TerminationResult): void {
@@ -165,15 +192,6 @@ export class Chat<Tools extends ToolSet = ToolSet> {
 
 function terminated(result: TerminationResult): Terminated {
   return { type: 'terminated', ...result, output: result.exception };
-}
-
-/** A tool that ignores its signal must not keep the caller waiting. */
-function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener('abort', abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }
 
 /** As `provider/model`, for monitors that name no model of their own. */

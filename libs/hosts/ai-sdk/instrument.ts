@@ -1,13 +1,15 @@
 import { type ModelMessage, type PrepareStepFunction, ToolLoopAgent, type ToolSet } from 'ai';
+import type { Handover } from '../core/index.ts';
 import { activityOfCall, resultsIn } from './activity.ts';
 import type { Scope, Settings } from './scope.ts';
 import { activeToolsOf, allowsWatches, approvalsOf } from './shell-rules.ts';
 import { guardTools, watchTools } from './tools.ts';
+import { resultsOfUnrunCalls } from './unrun-calls.ts';
 
 /** Is told of each message that joins the transcript, in order. */
 export interface Recorder {
-  addResponse(message: ModelMessage): void;
-  addHandover(message: ModelMessage): void;
+  add(messages: ModelMessage[]): void;
+  addHandover(handover: Handover): void;
 }
 
 /** A copy of an agent, good for one call, that reports to its conversation and hears from it. */
@@ -15,23 +17,23 @@ export function instrument(settings: Settings, scope: Scope, recorder?: Recorder
   const { agent, shell } = scope;
   let responsesSeen = 0;
   let mayWatch = false;
+  let offered: ToolSet = {};
 
   const catchUp = (responseMessages: ModelMessage[]): void => {
-    for (const message of responseMessages.slice(responsesSeen)) {
-      recorder?.addResponse(message);
-      for (const result of resultsIn(message)) agent.report(result);
-    }
+    const fresh = responseMessages.slice(responsesSeen);
     responsesSeen = responseMessages.length;
+
+    for (const result of fresh.flatMap(resultsIn)) agent.report(result);
+    recorder?.add(fresh);
   };
 
   const steer = (messages: ModelMessage[]): ModelMessage[] => {
     const handover = agent.take();
     if (!handover) return messages;
 
-    const message: ModelMessage = { role: 'user', content: handover.text };
-    recorder?.addHandover(message);
     agent.confirm(handover.id);
-    return [...messages, message];
+    recorder?.addHandover(handover);
+    return [...messages, { role: 'user', content: handover.text }];
   };
 
   // It works on what the agent's own `prepareCall` gives, which may have other tools and rules than its settings.
@@ -43,6 +45,8 @@ export function instrument(settings: Settings, scope: Scope, recorder?: Recorder
     // A call that the user has approved runs ahead of the first step.
     mayWatch = allows(call.activeTools, call.experimental_sandbox);
     const pair = scope.mayWatch && call.experimental_sandbox === undefined ? watchTools(scope, tools) : {};
+
+    offered = { ...guardTools(tools, () => ({ ...scope, mayWatch })), ...pair };
 
     const prepareStep: PrepareStepFunction<ToolSet> = async (step) => {
       scope.stopped.throwIfAborted();
@@ -62,7 +66,7 @@ export function instrument(settings: Settings, scope: Scope, recorder?: Recorder
 
     return {
       ...call,
-      tools: { ...guardTools(tools, () => ({ ...scope, mayWatch })), ...pair },
+      tools: offered,
       toolApproval: approvalsOf(call, shell),
       prepareStep,
       onLanguageModelCallEnd(event) {
@@ -79,7 +83,7 @@ export function instrument(settings: Settings, scope: Scope, recorder?: Recorder
       return adapt(own as Settings) as unknown as typeof call;
     },
     onEnd(event) {
-      catchUp(event.responseMessages);
+      catchUp([...event.responseMessages, ...resultsOfUnrunCalls(event.steps.at(-1), offered)]);
       return (settings.onEnd ?? settings.onFinish)?.(event);
     },
   });

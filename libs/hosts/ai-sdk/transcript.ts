@@ -1,23 +1,44 @@
-import type { ModelMessage } from 'ai';
+import type { ModelMessage, ToolModelMessage } from 'ai';
+import type { Handover } from '../core/index.ts';
 import type { Recorder } from './instrument.ts';
+
+export interface TranscriptListeners {
+  onHistory(messages: ModelMessage[]): void;
+  onHandover(handover: Handover): void;
+}
 
 /** A conversation's messages twice over: all that the model sees, and the user's own history. */
 export class Transcript implements Recorder {
   readonly forModel: ModelMessage[];
   readonly forUser: ModelMessage[];
+  readonly #listeners: TranscriptListeners;
+  #told: number;
 
-  constructor(history: readonly ModelMessage[]) {
+  constructor(history: readonly ModelMessage[], listeners: TranscriptListeners) {
     this.forModel = [...history];
     this.forUser = [...history];
+    this.#listeners = listeners;
+    this.#told = history.length;
   }
 
-  addResponse(message: ModelMessage): void {
-    this.forModel.push(message);
-    this.forUser.push(message);
+  add(messages: ModelMessage[]): void {
+    this.forModel.push(...messages);
+    this.forUser.push(...messages.map(withoutOutput));
+    // An answer may yet turn out to be a silent one.
+    if (this.forUser.at(-1)?.role !== 'assistant') this.tell();
   }
 
-  addHandover(message: ModelMessage): void {
-    this.forModel.push(message);
+  addHandover(handover: Handover): void {
+    this.forModel.push({ role: 'user', content: handover.text });
+    this.tell();
+    this.#listeners.onHandover(handover);
+  }
+
+  /** Gives the listener what has joined the history since the last time. */
+  tell(): void {
+    const fresh = this.forUser.slice(this.#told);
+    if (fresh.length > 0) this.#listeners.onHistory(fresh);
+    this.#told = this.forUser.length;
   }
 
   /** Only the text of the last answer goes. */
@@ -40,4 +61,17 @@ export class Transcript implements Recorder {
     }
     return open.size > 0;
   }
+}
+
+/** A quiet stop answers with a watch's last lines, which are no more to be saved than its wakes. */
+function withoutOutput(message: ModelMessage): ModelMessage {
+  if (message.role !== 'tool') return message;
+
+  const content = message.content.map((part): ToolModelMessage['content'][number] => {
+    if (part.type !== 'tool-result' || part.toolName !== 'MonitorStop' || part.output.type !== 'json') return part;
+
+    const { last_lines, stderr_tail, ...value } = part.output.value as Record<string, string>;
+    return { ...part, output: { ...part.output, value } };
+  });
+  return { ...message, content };
 }

@@ -7,7 +7,7 @@ import type {
   ToolSet,
 } from 'ai';
 import type { TerminationResult } from '../../client/index.ts';
-import type { HostOptions } from '../core/index.ts';
+import type { Handover, HostOptions } from '../core/index.ts';
 
 export interface Answered<Tools extends ToolSet = ToolSet> {
   type: 'answered';
@@ -32,9 +32,13 @@ export type Unprompted<Tools extends ToolSet = ToolSet, Exception = Record<strin
   Answered<Tools> | Terminated<Exception> | { type: 'silent' } | { type: 'failed'; error: unknown };
 
 export interface ConnectOptions<Tools extends ToolSet = ToolSet, Options = never>
-  extends Partial<Pick<HostOptions, 'id' | 'settings' | 'service' | 'onNotice' | 'onWatches'>> {
+  extends Partial<Pick<HostOptions, 'id' | 'settings' | 'webhook' | 'awaited' | 'service' | 'onNotice' | 'onWatches'>> {
   /** Gets each turn that a wake or a tree monitor began, and a termination that comes while no `send` is waiting. */
   onTurn(turn: Unprompted<Tools>): unknown;
+  /** Gets messages as they join `history`, each once. An answer comes when it is known not to be a silent one. */
+  onHistory?(messages: ModelMessage[]): void;
+  /** Gets wakes and directives as the agent is handed them, in their place among those messages. */
+  onHandover?(handover: Handover): void;
   /** What an earlier `history` held, to resume a chat. */
   history?: readonly ModelMessage[];
   /** The agent's shell tool, whose rules bind watches. Default: the one named bash or shell, in any case. */

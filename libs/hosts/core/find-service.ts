@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { shareSearches } from './share-searches.ts';
 
 const COMMAND = fileURLToPath(new URL('../../../apps/cli/main.js', import.meta.url));
 
@@ -14,13 +15,20 @@ export interface Service {
 
 export type FindService = (options: { mayStart: boolean; signal: AbortSignal }) => Promise<Service>;
 
-/**
- * Asks the package's own command, which knows the home folder, the secret and `WAKEFUL_URL`. A service that it starts
- * runs until the last process that asked for it has gone.
- */
-export function findLocalService(node: string = process.execPath): FindService {
+export interface LocalServiceOptions {
+  /** A service that it starts runs on until `wakeful down`. Default: until the last process that asked for it has gone. */
+  lasting?: boolean;
+}
+
+/** Finds the service at `WAKEFUL_URL`, or else the local one. Conversations that ask at one time share one search. */
+export function localService({ lasting = false }: LocalServiceOptions = {}): FindService {
+  return shareSearches(findLocalService(process.execPath, lasting));
+}
+
+/** Asks the package's own command, which knows the home folder, the secret and `WAKEFUL_URL`. */
+export function findLocalService(node: string = process.execPath, lasting = false): FindService {
   return async ({ mayStart, signal }) => {
-    const args = [COMMAND, 'locate', ...(mayStart ? ['--start'] : [])];
+    const args = [COMMAND, 'locate', ...(mayStart ? ['--start'] : []), ...(lasting ? ['--lasting'] : [])];
     // A preload or an inspector port of the host's must not pass to the service.
     const env = { ...process.env, NODE_OPTIONS: undefined };
 

@@ -154,6 +154,12 @@ export class HostedAgent {
     this.#shared.announce();
   }
 
+  /** Ends a turn that got no answer. Wakes whose receipts it still holds are `unknown`, so the next tells of a gap. */
+  failTurn(): void {
+    this.#turn?.fail();
+    this.endTurn();
+  }
+
   /** It is running from now on, at this agent's chain depth. */
   startSubAgent({ id = randomUUID(), agentType, task }: SubAgentOptions = {}): HostedAgent {
     const agent = new HostedAgent(this.#shared, id);

@@ -1,15 +1,17 @@
-import type { ConversationSettings, Delivery, Standing, TerminationResult, Tool, Watch } from '../../client/index.ts';
-import { type FindService, findLocalService, type Service } from './find-service.ts';
+import type { Delivery, Receipt, Standing, TerminationResult, Tool, Watch } from '../../client/index.ts';
+import { findLocalService } from './find-service.ts';
 import { HostedAgent } from './hosted-agent.ts';
-import { letterOf, ROOT } from './letter.ts';
+import { keepLink } from './keep-link.ts';
+import { type AwaitedWatch, letterOf, ROOT } from './letter.ts';
 import { type Connection, Link } from './link.ts';
 import { Mailbox } from './mailbox.ts';
-import { pollInbox } from './poll-inbox.ts';
+import type { CloseOptions, HostOptions } from './options.ts';
 import { Receipts } from './receipts.ts';
 import { Reporter } from './reporter.ts';
 import type { Shared } from './shared.ts';
 import { atMost } from './waiting.ts';
 import { listAllWatches, WatchList } from './watch-list.ts';
+import { type WebhookRequest, Webhooks } from './webhooks.ts';
 
 const READY_PATIENCE_MS = 20_000;
 const FLUSH_PATIENCE_MS = 2_000;
@@ -19,33 +21,6 @@ const TICKS_PER_LOOK = 10;
 // An interrupt that an idle agent has not got by then must not go on refusing its tools. A wake is given until its
 // receipt is due, since a host may hold it for as long as the user has a dialog open.
 const IDLE_TICKS_TO_CONFIRM = 10;
-
-export interface HostOptions {
-  /** The host's own id for the conversation. One that is still open is resumed, with its watches. */
-  id: string;
-  /** The defaults are the API's, but for a lease of a minute. */
-  settings?: Omit<ConversationSettings, 'delivery'>;
-  /** The workspace, if the service is on this computer and the settings name none. Default: the current folder. */
-  folder?: string;
-  /** Default: the one at `WAKEFUL_URL`, else the local one, which is started if none runs. */
-  service?: Service | FindService;
-  /** The agent has mail. If it is idle, `take` that and start a turn. This is repeated until it is taken. */
-  onMail?(agent: HostedAgent): void;
-  /** Called once. Stop every agent. */
-  onTerminate?(result: TerminationResult): void;
-  onTools?(tools: Tool[]): void;
-  /** The live watches, whenever they may have changed. */
-  onWatches?(watches: Watch[]): void;
-  /** A line for the user, such as that the service is down. Default: it goes to stderr. */
-  onNotice?(text: string): void;
-}
-
-export interface CloseOptions {
-  /** Leave it open, with its watches, for another `HostedConversation` to resume within its lease. */
-  keep?: boolean;
-  /** How long to wait for the last events and receipts to be sent. Default: 2,000. */
-  flushMs?: number;
-}
 
 /** An agent host's side of one conversation. Until it is closed, it keeps the process alive. */
 export class HostedConversation {
@@ -57,10 +32,11 @@ export class HostedConversation {
   readonly #polling = new AbortController();
   readonly #requests = new AbortController();
   readonly #link: Link;
+  readonly #webhooks: Webhooks | undefined;
   readonly #receipts: Receipts;
   readonly #reporter: Reporter;
   readonly #mailbox: Mailbox;
-  readonly #watches = new WatchList();
+  readonly #watches: WatchList;
   readonly #agents = new Map<string, HostedAgent>();
   readonly #ticker = setInterval(() => this.#tick(), TICK_MS).unref();
   #ticks = 0;
@@ -72,11 +48,13 @@ export class HostedConversation {
   #closing: Promise<void> | undefined;
 
   constructor(options: HostOptions) {
-    const { id, settings = {}, folder, service = findLocalService() } = options;
+    const { id, settings = {}, webhook, folder, service = findLocalService() } = options;
     const find = typeof service === 'function' ? service : async () => service;
 
     this.#options = options;
-    this.#link = new Link({ id, settings, folder, find, signal: this.#requests.signal });
+    this.#link = new Link({ id, settings, webhook, folder, find, signal: this.#requests.signal });
+    this.#webhooks = webhook === undefined ? undefined : new Webhooks(this.#link, id);
+    this.#watches = new WatchList(options.awaited);
     this.#receipts = new Receipts(this.#link);
     this.#mailbox = new Mailbox((delivery, receipt) => this.#receipts.send(delivery, receipt));
     this.#reporter = new Reporter(this.#link, {
@@ -92,7 +70,7 @@ export class HostedConversation {
 
     const opened = Promise.allSettled([this.#link.connect({ mayStart: true })]);
     this.ready = atMost(READY_PATIENCE_MS, opened);
-    void opened.then(() => this.#poll());
+    void opened.then(() => this.#keepLink());
   }
 
   /** `Monitor` and `MonitorStop`, or neither. */
@@ -110,6 +88,11 @@ export class HostedConversation {
     return !this.#watches.isEmpty && !this.#termination;
   }
 
+  /** Those watches, as JSON to save for a host that resumes this conversation. */
+  get awaited(): AwaitedWatch[] {
+    return this.#termination ? [] : this.#watches.awaited;
+  }
+
   /** Undefined for one that has ended. */
   agent(id: string): HostedAgent | undefined {
     return this.#agents.get(id);
@@ -118,6 +101,22 @@ export class HostedConversation {
   /** Newest first, ended ones included. */
   async listWatches(): Promise<Watch[]> {
     return listAllWatches((await this.#link.connect({ mayStart: false })).client);
+  }
+
+  /** The delivery in a webhook, if it is this conversation's. Otherwise a `WakefulError`, with the status to answer. */
+  async verify(request: WebhookRequest): Promise<Delivery> {
+    return this.#needWebhooks().verify(request);
+  }
+
+  /** Takes a verified delivery, and resolves with its receipt: the body to answer the webhook with. */
+  async deliver(delivery: Delivery): Promise<Receipt> {
+    if (!this.#needWebhooks().claim(delivery)) return { outcome: 'unknown' };
+    if (this.#closing || (this.#termination && delivery.kind !== 'terminate')) return { outcome: 'busy' };
+
+    const receipt = this.#receipts.expect(delivery);
+    await this.#receive(delivery);
+    this.#announce();
+    return receipt;
   }
 
   /** Ends the conversation and its watches. A terminated one is left as it is, so that resuming it changes nothing. */
@@ -164,17 +163,22 @@ export class HostedConversation {
     };
   }
 
-  #poll(): Promise<void> {
-    return pollInbox({
+  #needWebhooks(): Webhooks {
+    if (this.#webhooks) return this.#webhooks;
+    throw new TypeError('This conversation polls for its deliveries. Open it with the "webhook" option.');
+  }
+
+  #keepLink(): Promise<void> {
+    const inbox = { onDelivery: (delivery: Delivery) => this.#receive(delivery), onDrained: () => this.#announce() };
+    return keepLink({
       link: this.#link,
       signal: this.#polling.signal,
       isAwaited: () => this.isWaiting,
-      onDelivery: (delivery, connection) => this.#receive(delivery, connection),
-      onDrained: () => this.#announce(),
+      inbox: this.#webhooks ? undefined : inbox,
     });
   }
 
-  async #receive(delivery: Delivery, { host }: Connection): Promise<void> {
+  async #receive(delivery: Delivery): Promise<void> {
     if (delivery.kind !== 'terminate') {
       const letter = letterOf(delivery);
       this.#mailbox.add(letter);
@@ -188,7 +192,9 @@ export class HostedConversation {
     this.#receipts.send(delivery, { outcome: 'steered' });
 
     const signal = AbortSignal.timeout(END_PATIENCE_MS);
-    const recorded = await host.getConversation(this.#options.id, { signal }).catch(() => undefined);
+    const recorded = await this.#link
+      .persistently(({ host }) => host.getConversation(this.#options.id, { signal }), signal)
+      .catch(() => undefined);
     this.#noteStanding({ state: 'terminated', result: recorded?.result ?? this.#termination });
     this.#polling.abort();
   }
@@ -208,7 +214,7 @@ export class HostedConversation {
     this.#termination = result;
     this.#hasToldOfTermination = true;
     this.#mailbox.giveUp(this.#mailbox.unread);
-    this.#tell(() => this.#options.onWatches?.([]));
+    this.#tell(() => this.#options.onWatches?.([], []));
     this.#tell(() => this.#options.onTerminate?.(result));
   }
 
@@ -227,12 +233,12 @@ export class HostedConversation {
       const client = this.#link.current?.client;
       if (!client) return;
 
-      const { live, lost } = await this.#watches.look(client, this.#polling.signal);
+      const { live, ended, lost } = await this.#watches.look(client, this.#polling.signal);
       if (this.#termination) return;
 
       const unread = new Set(this.#mailbox.unread.map(({ endsWatch }) => endsWatch));
       for (const letter of lost) if (!unread.has(letter.endsWatch)) this.#mailbox.add(letter);
-      this.#tell(() => this.#options.onWatches?.(live));
+      this.#tell(() => this.#options.onWatches?.(live, ended));
       this.#announce();
     };
     this.#looking = Promise.allSettled([this.#looking.then(look)]);

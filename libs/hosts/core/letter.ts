@@ -15,7 +15,7 @@ export interface Letter {
 }
 
 /** What is known of a watch that an agent waits on. */
-export interface Awaited {
+export interface AwaitedWatch {
   monitorId: string;
   agentId: string;
   description: string;
@@ -31,7 +31,7 @@ export function letterOf(delivery: Delivery): Letter {
 }
 
 /** With no projection, the service has forgotten the watch, as when the conversation's lease ran out. */
-export function lostEnding({ monitorId, agentId, description, chainDepth }: Awaited, watch?: Watch): Letter {
+export function lostEnding({ monitorId, agentId, description, chainDepth }: AwaitedWatch, watch?: Watch): Letter {
   const how = watch ? `${watch.state}. ${describeEnding(watch)}` : 'the service no longer knows of it.';
   const text =
     `[Automatic message: no person wrote this] Watch ${monitorId} ${JSON.stringify(description)} has ended: ${how}\n` +

@@ -10,7 +10,9 @@ import {
 import type { FindService } from './find-service.ts';
 import { pause } from './waiting.ts';
 
-const LEASE_MS = 60_000;
+const POLLING_LEASE_MS = 60_000;
+// A host with a webhook need not be running all the time.
+const WEBHOOK_LEASE_MS = 86_400_000;
 const RETRY_MS = 250;
 
 /** One opening of the conversation, good until a request on it fails. */
@@ -20,11 +22,13 @@ export interface Connection {
   isLocal: boolean;
   tools: Tool[];
   standing: Standing;
+  webhookSecret: string | undefined;
 }
 
 export interface LinkOptions {
   id: string;
   settings: ConversationSettings;
+  webhook: string | undefined;
   folder: string | undefined;
   find: FindService;
   signal: AbortSignal;
@@ -35,8 +39,8 @@ export function isLostLink(error: unknown): boolean {
   return error instanceof WakefulError && (error.status === undefined || error.status === 401);
 }
 
-/** Opens the conversation, and again after each loss. It emits `up` and, once for each outage, `down`. */
-export class Link extends EventEmitter<{ up: [Connection]; down: [Error] }> {
+/** Opens the conversation, and again after each loss. It emits `up`, `lost` and, once for each outage, `down`. */
+export class Link extends EventEmitter<{ up: [Connection]; lost: []; down: [Error] }> {
   readonly #options: LinkOptions;
   #current: Connection | undefined;
   #opening: Promise<Connection> | undefined;
@@ -70,13 +74,17 @@ export class Link extends EventEmitter<{ up: [Connection]; down: [Error] }> {
 
   /** The next request looks for the service afresh, so that no token goes to whatever takes over its port. */
   lose(connection: Connection): void {
-    if (this.#current === connection) this.#current = undefined;
+    if (this.#current !== connection) return;
+
+    this.#current = undefined;
+    this.emit('lost');
   }
 
   /** For a request that is safe to repeat: waits out any outage. A refusal is thrown, as is the link's closing. */
-  async persistently<T>(call: (connection: Connection) => Promise<T>): Promise<T> {
-    const { signal } = this.#options;
-
+  async persistently<T>(
+    call: (connection: Connection) => Promise<T>,
+    signal: AbortSignal = this.#options.signal,
+  ): Promise<T> {
     for (; ; await pause(RETRY_MS, signal)) {
       signal.throwIfAborted();
       const connection: Connection = this.#current ?? (await once(this, 'up', { signal }))[0];
@@ -106,15 +114,20 @@ export class Link extends EventEmitter<{ up: [Connection]; down: [Error] }> {
   }
 }
 
-async function open({ id, settings, folder, find, signal }: LinkOptions, mayStart: boolean): Promise<Connection> {
+async function open(options: LinkOptions, mayStart: boolean): Promise<Connection> {
+  const { id, settings, webhook, folder, find, signal } = options;
   const { url, token, isLocal = false } = await find({ mayStart, signal });
   const host = new HostClient({ url, token });
 
   const workspace = settings.workspace ?? (isLocal ? (folder ?? process.cwd()) : undefined);
-  const opened = await host.openConversation(id, { leaseMs: LEASE_MS, ...settings, workspace }, { signal });
+  const defaults: ConversationSettings =
+    webhook === undefined
+      ? { leaseMs: POLLING_LEASE_MS, delivery: { type: 'inbox' } }
+      : { leaseMs: WEBHOOK_LEASE_MS, delivery: { type: 'webhook', url: webhook } };
+  const opened = await host.openConversation(id, { ...defaults, ...settings, workspace }, { signal });
   const client = new ConversationClient({ url, token: opened.token });
 
   const { items: tools } = await client.listTools({ signal });
   const standing = opened.state === 'terminated' ? await host.getConversation(id, { signal }) : { state: opened.state };
-  return { host, client, isLocal, tools, standing };
+  return { host, client, isLocal, tools, standing, webhookSecret: opened.webhookSecret };
 }

@@ -12,12 +12,21 @@ export function patienceMs({ receiptBy }: Delivery): number {
 export class Receipts {
   readonly #link: Link;
   readonly #sending = new Set<Promise<unknown>>();
+  readonly #expected = new Map<string, (receipt: Receipt) => void>();
 
   constructor(link: Link) {
     this.#link = link;
   }
 
+  /** For a webhook's answer. The receipt is sent as well, so that `flush` can tell when the service has it. */
+  expect({ key }: Delivery): Promise<Receipt> {
+    return new Promise((resolve) => this.#expected.set(key, resolve));
+  }
+
   send({ key }: Delivery, receipt: Receipt): void {
+    this.#expected.get(key)?.(receipt);
+    this.#expected.delete(key);
+
     // One that never arrives needs nothing more from us: the service counts its delivery as unknown.
     const sending = Promise.allSettled([this.#link.persistently(({ client }) => client.sendReceipt(key, receipt))]);
     this.#sending.add(sending);

@@ -38,8 +38,16 @@ export class Turn {
   }
 
   release(answer = ''): void {
+    this.#settleHeld({ outcome: 'follow_up', silent: this.isSilent(answer) || undefined });
+  }
+
+  /** Its wakes may have been read or not. */
+  fail(): void {
+    this.#settleHeld({ outcome: 'unknown' });
+  }
+
+  #settleHeld(receipt: Receipt): void {
     clearTimeout(this.#timer);
-    const receipt: Receipt = { outcome: 'follow_up', silent: this.isSilent(answer) || undefined };
     for (const delivery of this.#held.splice(0)) this.#settle(delivery, receipt);
   }
 }

@@ -11,3 +11,12 @@ export async function atMost(ms: number, work: Promise<unknown>): Promise<void> 
   await Promise.race([Promise.allSettled([work]), pause(ms, timer.signal)]);
   timer.abort();
 }
+
+/** Rejects as soon as the signal aborts, whether or not the work heeds it. */
+export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener('abort', abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}

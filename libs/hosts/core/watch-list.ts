@@ -1,5 +1,5 @@
 import type { ConversationClient, Watch } from '../../client/index.ts';
-import { type Awaited, type Letter, lostEnding } from './letter.ts';
+import { type AwaitedWatch, type Letter, lostEnding } from './letter.ts';
 
 const PAGE_SIZE = 1_000;
 
@@ -13,17 +13,32 @@ export async function listAllWatches(client: ConversationClient, signal?: AbortS
   return watches;
 }
 
+interface Look {
+  live: Watch[];
+  ended: Watch[];
+  /** A letter for each ending that will never come. */
+  lost: Letter[];
+}
+
 /** The watches whose ending no agent has read yet. */
 export class WatchList {
-  readonly #awaited = new Map<string, Awaited>();
+  readonly #awaited = new Map<string, AwaitedWatch>();
   /** An ending that was read may stand as unsettled, or even as unknown, until its receipt arrives. */
   readonly #read = new Set<string>();
+
+  constructor(awaited: readonly AwaitedWatch[] = []) {
+    for (const watch of awaited) this.expect(watch);
+  }
+
+  get awaited(): AwaitedWatch[] {
+    return [...this.#awaited.values()].map((watch) => ({ ...watch }));
+  }
 
   get isEmpty(): boolean {
     return this.#awaited.size === 0;
   }
 
-  expect(watch: Awaited): void {
+  expect(watch: AwaitedWatch): void {
     if (!this.#read.has(watch.monitorId)) this.#awaited.set(watch.monitorId, watch);
   }
 
@@ -32,8 +47,8 @@ export class WatchList {
     this.#read.add(monitorId);
   }
 
-  /** Compares with the service's record. Gives the live watches, and a letter for each ending that will never come. */
-  async look(client: ConversationClient, signal: AbortSignal): Promise<{ live: Watch[]; lost: Letter[] }> {
+  /** Compares with the service's record. */
+  async look(client: ConversationClient, signal: AbortSignal): Promise<Look> {
     // One that starts while the list is on its way is not missing from it.
     const [expected, wereRead] = [[...this.#awaited.values()], [...this.#read]];
     const watches = new Map((await listAllWatches(client, signal)).map((watch) => [watch.monitorId, watch]));
@@ -53,6 +68,7 @@ export class WatchList {
       else if (outcome !== null) this.#awaited.delete(awaited.monitorId);
     }
 
-    return { live: [...watches.values()].filter(({ endedAt }) => endedAt === null), lost };
+    const all = [...watches.values()];
+    return { live: all.filter(({ endedAt }) => !endedAt), ended: all.filter(({ endedAt }) => endedAt), lost };
   }
 }

@@ -1,0 +1,35 @@
+import type { ConversationSettings, TerminationResult, Tool, Watch } from '../../client/index.ts';
+import type { FindService, Service } from './find-service.ts';
+import type { HostedAgent } from './hosted-agent.ts';
+import type { AwaitedWatch } from './letter.ts';
+
+export interface HostOptions {
+  /** The host's own id for the conversation. One that is still open is resumed, with its watches. */
+  id: string;
+  /** The defaults are the API's, but for a lease of a minute where there is no webhook. */
+  settings?: Omit<ConversationSettings, 'delivery'>;
+  /** A URL for deliveries to be posted to. Give each request to `verify`, then `deliver`. Default: they are polled for. */
+  webhook?: string;
+  /** What an earlier `awaited` held, so that an ending which was lost in between is still told. */
+  awaited?: readonly AwaitedWatch[];
+  /** The workspace, if the service is on this computer and the settings name none. Default: the current folder. */
+  folder?: string;
+  /** Default: the one at `WAKEFUL_URL`, else the local one, which is started if none runs. */
+  service?: Service | FindService;
+  /** The agent has mail. If it is idle, `take` that and start a turn. This is repeated until it is taken. */
+  onMail?(agent: HostedAgent): void;
+  /** Called once. Stop every agent. */
+  onTerminate?(result: TerminationResult): void;
+  onTools?(tools: Tool[]): void;
+  /** The live watches and the ended ones, whenever they may have changed. After a termination both are empty. */
+  onWatches?(live: Watch[], ended: Watch[]): void;
+  /** A line for the user, such as that the service is down. Default: it goes to stderr. */
+  onNotice?(text: string): void;
+}
+
+export interface CloseOptions {
+  /** Leave it open, with its watches, for another `HostedConversation` to resume within its lease. */
+  keep?: boolean;
+  /** How long to wait for the last events and receipts to be sent. Default: 2,000. */
+  flushMs?: number;
+}

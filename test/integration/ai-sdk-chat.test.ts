@@ -117,6 +117,35 @@ describe('turns', () => {
     ]);
   });
 
+  test('past maxSilentWakes the model forgets the oldest silent wakes, and no other', async () => {
+    const { puppet, chat, turns } = await open({}, { maxSilentWakes: 2 });
+    const sent = chat.send('Go.');
+    await puppet.answer(
+      watching('for n in 1 2 3 4 5; do until [ -e go-$n ]; do sleep 0.02; done; echo line-$n; done; sleep 99'),
+    );
+    await puppet.answer('Watching.');
+    await sent;
+
+    for (const n of [1, 2, 3, 4, 5]) {
+      service.place.write(`go-${n}`);
+      await puppet.answer(n === 2 ? 'Look at this.' : 'NOTHING_TO_REPORT');
+      await expect.poll(() => turns).toHaveLength(n);
+    }
+    const again = chat.send('Well?');
+    const { all } = await puppet.answer('Nothing more.');
+    await again;
+
+    const [answer, other] = ['"NOTHING_TO_REPORT"', 'Look at this'];
+    expect(all.match(/line-\d|"NOTHING_TO_REPORT"|Look at this/g)).toEqual([
+      'line-2',
+      other,
+      'line-4',
+      answer,
+      'line-5',
+      answer,
+    ]);
+  });
+
   test('a turn can be streamed', async () => {
     const { puppet, chat } = await open();
     let streamed = '';

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 import type { AgentCallParameters, ModelMessage, ToolSet } from 'ai';
 import type { Delivery, Receipt, TerminationResult } from '../../client/index.ts';
 import { type AwaitedWatch, type CloseOptions, HostedConversation, type WebhookRequest } from '../core/index.ts';
@@ -123,7 +124,8 @@ export class Chat<Tools extends ToolSet = ToolSet> {
       this.#turnsQueued--;
       this.#wake();
     });
-    this.#queue = Promise.allSettled([done]);
+    // Whoever awaits this turn gets its result before any listener hears of the next.
+    this.#queue = Promise.allSettled([done]).then(() => setImmediate());
     return done;
   }
 
@@ -177,7 +179,10 @@ export class Chat<Tools extends ToolSet = ToolSet> {
     // A tool that ignores its signal must not keep the caller waiting.
     const turn = await unlessAborted(stopped, answer());
     const isSilent = agent.isSilent(turn.text);
-    if (isSilent) this.#transcript.hideAnswer();
+    if (isSilent) {
+      this.#transcript.hideAnswer();
+      this.#transcript.keepSilentWakes(this.#options.maxSilentWakes ?? Number.POSITIVE_INFINITY);
+    }
     this.#transcript.tell();
 
     this.#answer = turn.text;

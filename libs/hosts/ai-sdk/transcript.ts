@@ -13,6 +13,9 @@ export class Transcript implements Recorder {
   readonly forUser: ModelMessage[];
   readonly #listeners: TranscriptListeners;
   #told: number;
+  #lastHandover: ModelMessage | undefined;
+  /** Each wake that was followed at once by a silent answer, oldest first. */
+  readonly #silentWakes: ModelMessage[] = [];
 
   constructor(history: readonly ModelMessage[], listeners: TranscriptListeners) {
     this.forModel = [...history];
@@ -29,7 +32,8 @@ export class Transcript implements Recorder {
   }
 
   addHandover(handover: Handover): void {
-    this.forModel.push({ role: 'user', content: handover.text });
+    this.#lastHandover = { role: 'user', content: handover.text };
+    this.forModel.push(this.#lastHandover);
     this.tell();
     this.#listeners.onHandover(handover);
   }
@@ -48,6 +52,16 @@ export class Transcript implements Recorder {
 
     const rest = typeof answer.content === 'string' ? [] : answer.content.filter(({ type }) => type !== 'text');
     this.forUser.splice(-1, 1, ...(rest.length > 0 ? [{ ...answer, content: rest }] : []));
+  }
+
+  /** Call it after a silent answer. The model forgets the oldest such wakes, with their answers, past this many. */
+  keepSilentWakes(count: number): void {
+    const wake = this.forModel.at(-2);
+    if (wake && wake === this.#lastHandover) this.#silentWakes.push(wake);
+
+    for (const oldest of this.#silentWakes.splice(0, this.#silentWakes.length - count)) {
+      this.forModel.splice(this.forModel.lastIndexOf(oldest), 2);
+    }
   }
 
   /** A call waits for the user's approval or result. No model accepts another message ahead of that. */

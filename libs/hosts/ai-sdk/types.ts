@@ -41,6 +41,8 @@ export interface ConnectOptions<Tools extends ToolSet = ToolSet, Options = never
   onHandover?(handover: Handover): void;
   /** What an earlier `history` held, to resume a chat. */
   history?: readonly ModelMessage[];
+  /** How many silently answered wakes the model goes on seeing. Default: all, which a long watch pays for at each turn. */
+  maxSilentWakes?: number;
   /** The agent's shell tool, whose rules bind watches. Default: the one named bash or shell, in any case. */
   shell?: keyof Tools & string;
   /** Where watches run. Default: the workspace. */

@@ -29,8 +29,7 @@ export class Webhooks {
   }
 
   async verify({ headers, body }: WebhookRequest): Promise<Delivery> {
-    const read = (name: string): string =>
-      String((headers instanceof Headers ? headers.get(name) : headers[name]) ?? '');
+    const read = (name: string): string => String((isFetchHeaders(headers) ? headers.get(name) : headers[name]) ?? '');
     const [key, timestamp] = [read('webhook-id'), read('webhook-timestamp')];
 
     const secret = Buffer.from((await this.#currentSecret()).replace('whsec_', ''), 'base64');
@@ -64,6 +63,10 @@ export class Webhooks {
     const message = 'The webhook cannot be checked while Wakeful is out of reach. Send it again.';
     throw new WakefulError({ code: 'unreachable', message }, 429);
   }
+}
+
+function isFetchHeaders(headers: WebhookRequest['headers']): headers is Headers {
+  return typeof headers.get === 'function';
 }
 
 function refusal(fault: string): WakefulError {

@@ -54,6 +54,14 @@ git clone -q "$scratch/repo" "$scratch/clone"
 cd "$scratch/clone"
 expect_wakes npm start --
 
+echo 'The chat host, with no model'
+said=$(env -u OPENAI_BASE_URL -u OPENAI_API_KEY -u ANTHROPIC_API_KEY -u GOOGLE_GENERATIVE_AI_API_KEY \
+  npm start --prefix examples/chat-host 2>&1 || true)
+if [[ $said != *'chat-host: It needs a model.'* ]]; then
+  printf 'Expected the chat host to ask for a model, and got:\n%s\n' "$said" >&2
+  exit 1
+fi
+
 echo 'From npm pack'
 tarball=$scratch/$(npm pack --pack-destination "$scratch" | tail -n 1)
 expect_installs "$tarball"

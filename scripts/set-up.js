@@ -1,4 +1,5 @@
 // Makes a checkout ready to run: installs the dependencies and builds, each only when it is out of date.
+// Given a folder with a package of its own, it installs that one's dependencies too.
 // It runs before anything is installed, so it uses Node's own modules alone.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
@@ -43,6 +44,15 @@ function install() {
   writeFileSync(INSTALLED, expected);
 }
 
+function installIn(folder) {
+  const expected = digest([`${folder}/package-lock.json`]);
+  if (isCurrent(`${folder}/${INSTALLED}`, expected)) return;
+
+  console.error(`Installing the dependencies of ${folder} (once)…`);
+  run('npm', ['ci', '--include=dev', '--ignore-scripts', `--prefix=${folder}`, '--loglevel=error']);
+  writeFileSync(`${folder}/${INSTALLED}`, expected);
+}
+
 function build() {
   const sources = ['apps', 'libs']
     .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => `${folder}/${file}`))
@@ -71,3 +81,4 @@ if (inGitClone && npm_config_global === 'true' && npm_config_install_links !== '
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 install();
 build();
+for (const folder of process.argv.slice(2)) installIn(folder);

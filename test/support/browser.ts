@@ -18,7 +18,10 @@ export function browserForThisFile() {
     const page = await context.newPage();
     const faults = [];
     page.on('pageerror', ({ message }) => faults.push(message));
-    page.on('response', (response) => response.url().startsWith(new URL(url).origin) || faults.push(response.url()));
+    page.on(
+      'response',
+      (response) => new URL(response.url()).origin === new URL(url).origin || faults.push(response.url()),
+    );
 
     onTestFinished(async () => {
       await context.close();

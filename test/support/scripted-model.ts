@@ -8,7 +8,7 @@ import { FORMATS } from './wire-formats.ts';
 export const calling = (...calls) => ({ calls });
 export const never = () => new Promise(() => undefined);
 
-/** Stands in for the model alone: a real HTTP server on loopback, in Anthropic's and OpenAI's wire formats. */
+/** Stands in for the model alone: a real HTTP server on loopback, in Anthropic's, OpenAI's and Google's wire formats. */
 export class ModelServer {
   #models = new Map();
   #server = createServer((request, response) => this.#answer(request, response));
@@ -41,8 +41,12 @@ export class ModelServer {
   }
 
   async #answer(request, response) {
-    const [format, body] = [FORMATS[request.url.split('?')[0]], await json(request).catch(() => ({}))];
-    const model = this.#models.get(body.model);
+    const [named, idInPath] = /([\w-]+):/.exec(request.url) ?? [''];
+    const [format, body] = [
+      FORMATS[request.url.split('?')[0].replace(named, '')],
+      await json(request).catch(() => ({})),
+    ];
+    const model = this.#models.get(idInPath ?? body.model);
     if (!format || !model) return void response.writeHead(404).end();
 
     const { system, messages, tools } = format.read(body);
@@ -66,7 +70,7 @@ export class ModelServer {
     const reply = (await model.script(asked)) ?? 'OK';
     const { status = 200, headers, text = '', calls = [] } = typeof reply === 'string' ? { text: reply } : reply;
     const error = { type: 'error', error: { type: 'api_error', message: text || 'scripted failure' } };
-    const answer = status === 200 ? format.write({ text, calls, isCutOff: reply.isCutOff, usage: reply.usage }) : error;
+    const answer = status === 200 ? format.write({ ...(typeof reply === 'object' && reply), text, calls }) : error;
 
     const streams = status === 200 && body.stream;
     response.writeHead(status, { 'content-type': streams ? 'text/event-stream' : 'application/json', ...headers });

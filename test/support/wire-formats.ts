@@ -41,6 +41,31 @@ export const FORMATS = {
         .map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`)
         .join(''),
   },
+  // The one format whose answers can hold a file.
+  '/v1beta/models/generateContent': {
+    read: ({ systemInstruction, contents, tools = [] }) => ({
+      system: systemInstruction,
+      messages: contents.map(({ role, parts }) => ({ role: role === 'model' ? 'assistant' : role, content: parts })),
+      tools: tools.flatMap(({ functionDeclarations }) => functionDeclarations.map(({ name }) => name)),
+    }),
+    write: ({ text, calls, reasoning, files = [], usage = USAGE }) => ({
+      candidates: [
+        {
+          finishReason: 'STOP',
+          content: {
+            role: 'model',
+            parts: [
+              ...(reasoning ? [{ text: reasoning, thought: true }] : []),
+              ...files.map(([mimeType, data]) => ({ inlineData: { mimeType, data } })),
+              ...(text ? [{ text }] : []),
+              ...calls.map(([name, args]) => ({ functionCall: { name, args }, thoughtSignature: 'c2lnbmVk' })),
+            ],
+          },
+        },
+      ],
+      usageMetadata: { promptTokenCount: usage.input, candidatesTokenCount: usage.output },
+    }),
+  },
   '/v1/chat/completions': {
     read: ({ messages: [system, ...messages], tools = [] }) => ({
       system,

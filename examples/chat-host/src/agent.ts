@@ -1,0 +1,41 @@
+import { createAnthropic } from '@ai-sdk/anthropic';
+import { createGoogle } from '@ai-sdk/google';
+import { createOpenAI } from '@ai-sdk/openai';
+import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
+import { type LanguageModel, ToolLoopAgent } from 'ai';
+import type { Variables } from './config.ts';
+import { Failure } from './failure.ts';
+
+const INSTRUCTIONS = `You are an assistant in a chat, and can run commands on the user's computer with the Monitor tool.
+When asked to tell them of something later, start a watch, say so, and end your turn: its output will wake you.
+The user sees none of that output, and may be away. Put what they should know in your last answer of a turn.
+They have no other way to stop a watch than to ask you. Be brief, and write plain text, with no Markdown.`;
+
+/** It has no tool of its own. Wakeful's two are added to each chat. */
+export function createAgent(variables: Variables): ToolLoopAgent {
+  return new ToolLoopAgent({ id: 'chat-host', model: chooseModel(variables), instructions: INSTRUCTIONS });
+}
+
+function chooseModel(given: Variables): LanguageModel {
+  const { CHAT_MODEL: id, OPENAI_BASE_URL: baseURL, OPENAI_API_KEY: apiKey } = given;
+
+  if (baseURL) {
+    if (!id) throw new Failure('Set CHAT_MODEL to the name of a model that OPENAI_BASE_URL serves.');
+    return createOpenAICompatible({ name: 'openai', baseURL, apiKey })(id);
+  }
+  if (given.ANTHROPIC_API_KEY) {
+    const settings = { apiKey: given.ANTHROPIC_API_KEY, baseURL: given.ANTHROPIC_BASE_URL };
+    return createAnthropic(settings)(id ?? 'claude-sonnet-5-5');
+  }
+  // Chat Completions, since the Responses API refuses a saved history whose reasoning has been taken out.
+  if (apiKey) return createOpenAI({ apiKey }).chat(id ?? 'gpt-5.4-mini');
+  if (given.GOOGLE_GENERATIVE_AI_API_KEY) {
+    const settings = { apiKey: given.GOOGLE_GENERATIVE_AI_API_KEY, baseURL: given.GOOGLE_GENERATIVE_AI_BASE_URL };
+    return createGoogle(settings)(id ?? 'gemini-flash-latest');
+  }
+
+  throw new Failure(
+    'It needs a model. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GOOGLE_GENERATIVE_AI_API_KEY; ' +
+      'or, for an OpenAI-compatible server, OPENAI_BASE_URL and CHAT_MODEL.',
+  );
+}

@@ -1,0 +1,95 @@
+import { pruneMessages, type ToolLoopAgent } from 'ai';
+import { type Chat, connect, type Unprompted } from 'wakeful/ai-sdk';
+import type { FindService } from 'wakeful/host';
+import { log } from '../log.ts';
+import type { Store } from '../store/store.ts';
+import type { Thread } from '../store/threads.ts';
+import { type Announce, Recorder } from './recorder.ts';
+
+// With no bound, a day's watch would fill the model's context, and the user could not even ask for it to be stopped.
+const MAX_SILENT_WAKES = 20;
+
+export interface ChatSettings {
+  store: Store;
+  agent: ToolLoopAgent;
+  service: FindService;
+  workspace: string;
+  commandEnv: Record<string, string | undefined>;
+  /** Where this host listens. */
+  url: string;
+  announce: Announce;
+}
+
+/** One thread as one Wakeful conversation, for as long as it is in use. */
+export class ThreadChat {
+  readonly chat: Promise<Chat>;
+  readonly #store: Store;
+  readonly #id: string;
+  readonly #recorder: Recorder;
+  #connected: Chat | undefined;
+  #isClosed = false;
+
+  /** It opens once `after` has settled, so that the closing of an earlier one cannot end it. */
+  constructor(thread: Thread, settings: ChatSettings, after?: Promise<unknown>) {
+    this.#store = settings.store;
+    this.#id = thread.id;
+    this.#recorder = new Recorder(settings.store, thread, settings.announce);
+
+    if (thread.isWorking) this.#save(() => this.#recorder.onCutShort());
+    this.chat = Promise.allSettled([after]).then(() => this.#connect(thread, settings));
+  }
+
+  get isIdle(): boolean {
+    return !this.#recorder.isWorking && this.#connected?.awaited.length === 0;
+  }
+
+  /** The question is saved by the time that this returns. Its answer is saved and announced when it comes. */
+  ask(text: string): void {
+    this.#save(() => this.#recorder.onQuestion(text));
+    this.chat
+      .then((chat) => chat.send(text))
+      .catch((error: unknown): Unprompted => ({ type: 'failed', error }))
+      .then((result) => this.#saveWithAwaited(() => this.#recorder.onAnswer(result)))
+      .catch((error: unknown) => log.error({ err: error, thread: this.#id }, 'An answer could not be saved'));
+  }
+
+  /** Stops any turn. The conversation and its watches go on. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await (await this.chat).close({ keep: true });
+  }
+
+  async #connect({ id, channel, awaited }: Thread, settings: ChatSettings): Promise<Chat> {
+    const { store, agent, service, workspace, commandEnv, url } = settings;
+
+    this.#connected = await connect(agent, {
+      id,
+      service,
+      webhook: `${url}/hooks/${id}`,
+      settings: { channel, workspace },
+      env: commandEnv,
+      // A silent answer may have left a message of reasoning alone, which providers refuse.
+      history: pruneMessages({ messages: store.threads.history(id), reasoning: 'all' }),
+      awaited,
+      maxSilentWakes: MAX_SILENT_WAKES,
+      onHistory: (messages) => this.#saveWithAwaited(() => this.#recorder.onHistory(messages)),
+      onTurn: (result) => this.#saveWithAwaited(() => this.#recorder.onTurn(result)),
+      // An ending stays awaited until its turn has got somewhere, so that a crash does not lose it.
+      onHandover: (handover) => this.#save(() => this.#recorder.onHandover(handover)),
+      onWatches: (live, ended) => this.#save(() => store.watches.noteAll(id, [...live, ...ended])),
+      onNotice: (text) => log.warn({ thread: id }, text),
+    });
+    return this.#connected;
+  }
+
+  #saveWithAwaited(write: () => void): void {
+    this.#save(() => {
+      write();
+      this.#store.threads.setAwaited(this.#id, this.#connected?.awaited ?? []);
+    });
+  }
+
+  #save(write: () => void): void {
+    if (!this.#isClosed) this.#store.db.atomically(write);
+  }
+}

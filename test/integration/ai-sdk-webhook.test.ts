@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { ToolLoopAgent } from 'ai';
 import { Webhook } from 'standardwebhooks';
@@ -125,6 +126,13 @@ describe('a chat with a webhook', () => {
     await second.puppet.answer('It has ended.', 'its last message was lost');
     await expect.poll(() => second.told).toEqual(['[]', 'assistant', 'answered']);
     expect(second.chat.awaited).toEqual([]);
+  });
+
+  test('an idle one keeps its lease, however short', async () => {
+    const { chat } = await open({ settings: { leaseMs: 1_500 } });
+    const { openedAt } = await shared.host.getConversation(chat.id);
+    await sleep(4_000);
+    expect(await shared.host.getConversation(chat.id)).toMatchObject({ state: 'open', openedAt });
   });
 
   test('it hears of a restart of the service, and finds it again', async () => {

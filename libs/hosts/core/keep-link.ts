@@ -66,7 +66,7 @@ async function drain(inbox: InboxReader, { client }: Connection, signal: AbortSi
 
 /** Any request under the conversation's token renews its lease. */
 async function beat(keeper: Keeper, connection: Connection): Promise<void> {
-  await until(keeper, 'lost', ROUND_MS);
+  await until(keeper, 'lost', Math.min(ROUND_MS, keeper.link.leaseMs / 3));
   if (keeper.link.current === connection) await connection.client.listTools({ signal: keeper.signal });
 }
 

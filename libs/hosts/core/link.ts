@@ -56,6 +56,10 @@ export class Link extends EventEmitter<{ up: [Connection]; lost: []; down: [Erro
     return this.#current;
   }
 
+  get leaseMs(): number {
+    return leaseOf(this.#options);
+  }
+
   async connect({ mayStart }: { mayStart: boolean }): Promise<Connection> {
     // An attempt that was only looking is no answer to one that may start the service.
     if (mayStart) await this.settled();
@@ -114,16 +118,20 @@ export class Link extends EventEmitter<{ up: [Connection]; lost: []; down: [Erro
   }
 }
 
+function leaseOf({ settings, webhook }: LinkOptions): number {
+  return settings.leaseMs ?? (webhook === undefined ? POLLING_LEASE_MS : WEBHOOK_LEASE_MS);
+}
+
 async function open(options: LinkOptions, mayStart: boolean): Promise<Connection> {
   const { id, settings, webhook, folder, find, signal } = options;
   const { url, token, isLocal = false } = await find({ mayStart, signal });
   const host = new HostClient({ url, token });
 
   const workspace = settings.workspace ?? (isLocal ? (folder ?? process.cwd()) : undefined);
-  const defaults: ConversationSettings =
-    webhook === undefined
-      ? { leaseMs: POLLING_LEASE_MS, delivery: { type: 'inbox' } }
-      : { leaseMs: WEBHOOK_LEASE_MS, delivery: { type: 'webhook', url: webhook } };
+  const defaults: ConversationSettings = {
+    leaseMs: leaseOf(options),
+    delivery: webhook === undefined ? { type: 'inbox' } : { type: 'webhook', url: webhook },
+  };
   const opened = await host.openConversation(id, { ...defaults, ...settings, workspace }, { signal });
   const client = new ConversationClient({ url, token: opened.token });
 

@@ -43,7 +43,7 @@ async function follow(): Promise<void> {
 
       showSignedIn(true);
       render(view, currentThread());
-      if (isFirst && canNotify) void attempt(async () => showSubscribed(await resubscribe()));
+      if (isFirst && canNotify) void attempt(async () => showSubscribed(await resubscribe(view?.pushKey ?? '')));
     } catch (error) {
       if (signal.aborted) return;
       if (error instanceof SignedOut) return showSignedIn(false);

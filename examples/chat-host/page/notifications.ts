@@ -1,5 +1,7 @@
 import { call } from './api.ts';
 
+const SERVER_KEY = 'push-key';
+
 export const canNotify: boolean = 'serviceWorker' in navigator && 'PushManager' in window;
 
 async function pushManager(): Promise<PushManager> {
@@ -8,7 +10,10 @@ async function pushManager(): Promise<PushManager> {
 }
 
 /** Tells the host of this browser's subscription again, since a browser may have renewed it. True if there is one. */
-export async function resubscribe(): Promise<boolean> {
+export async function resubscribe(serverKey: string): Promise<boolean> {
+  // One made for a host with other data takes none of this host's pushes.
+  if (localStorage.getItem(SERVER_KEY) !== serverKey) await unsubscribe();
+
   const subscription = await (await pushManager()).getSubscription();
   if (subscription) await call('PUT', '/subscription', subscription.toJSON());
   return subscription !== null;
@@ -20,6 +25,7 @@ export async function subscribe(applicationServerKey: string): Promise<void> {
   }
 
   const subscription = await (await pushManager()).subscribe({ userVisibleOnly: true, applicationServerKey });
+  localStorage.setItem(SERVER_KEY, applicationServerKey);
   await call('PUT', '/subscription', subscription.toJSON());
 }
 

@@ -24,11 +24,13 @@ function chooseModel(given: Variables): LanguageModel {
     return createOpenAICompatible({ name: 'openai', baseURL, apiKey })(id);
   }
   if (given.ANTHROPIC_API_KEY) {
-    const settings = { apiKey: given.ANTHROPIC_API_KEY, baseURL: given.ANTHROPIC_BASE_URL };
+    // Anthropic's own libraries take this variable without the version, and the AI SDK takes it with.
+    const root = (given.ANTHROPIC_BASE_URL ?? 'https://api.anthropic.com').replace(/(\/v1)?\/?$/, '');
+    const settings = { apiKey: given.ANTHROPIC_API_KEY, baseURL: `${root}/v1` };
     return createAnthropic(settings)(id ?? 'claude-sonnet-5-5');
   }
   // Chat Completions, since the Responses API refuses a saved history whose reasoning has been taken out.
-  if (apiKey) return createOpenAI({ apiKey }).chat(id ?? 'gpt-5.4-mini');
+  if (apiKey) return createOpenAI({ apiKey, baseURL: 'https://api.openai.com/v1' }).chat(id ?? 'gpt-5.4-mini');
   if (given.GOOGLE_GENERATIVE_AI_API_KEY) {
     const settings = { apiKey: given.GOOGLE_GENERATIVE_AI_API_KEY, baseURL: given.GOOGLE_GENERATIVE_AI_BASE_URL };
     return createGoogle(settings)(id ?? 'gemini-flash-latest');

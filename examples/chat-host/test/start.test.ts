@@ -42,7 +42,7 @@ test('npm start starts Wakeful too, whose watches outlive the host and see none 
 });
 
 test("Anthropic's key is enough", async () => {
-  const env = { OPENAI_BASE_URL: '', ANTHROPIC_API_KEY: 'test', ANTHROPIC_BASE_URL: `${models.url}/v1` };
+  const env = { OPENAI_BASE_URL: '', ANTHROPIC_API_KEY: 'test', ANTHROPIC_BASE_URL: models.url };
   const host = await ChatHost.start(service, models, env);
   const thread = await host.say('Hello.');
   expect((await host.model.answer('Hello to you.')).tools).toEqual(['Monitor', 'MonitorStop']);

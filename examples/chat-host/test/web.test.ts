@@ -1,52 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { browserForThisFile } from '../../../test/support/browser.ts';
-import { calling, ModelServer } from '../../../test/support/scripted-model.ts';
-import { Service } from '../../../test/support/service.ts';
+import { calling } from '../../../test/support/scripted-model.ts';
 import { ChatHost } from './support/chat-host.ts';
-import { PushService } from './support/push-service.ts';
+import { ASKED, BEGUN, click, say, shown, untilShown, webChatForThisFile } from './support/page.ts';
 
-const models = ModelServer.forThisFile();
-const service = Service.forThisFile();
-const openPage = browserForThisFile();
+const { models, service, openPage, open, watching } = webChatForThisFile();
 
-const ASKED = 'Tell me when the deploy finishes.';
-const BEGUN = [`You: ${ASKED}`, 'Tool call: Called Monitor', 'Agent: I am watching it.'];
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
-
-const click = (page, name) => page.getByRole('button', { name }).click();
-const shown = (page) =>
-  page.getByRole('article').evaluateAll((all) =>
-    // biome-ignore lint/performance/useDomNodeTextContent: what a closed fold hides must not count as shown.
-    all.map((one) => `${one.ariaLabel}: ${one.innerText.replace(/\s+/g, ' ').trim()}`),
-  );
-const untilShown = (page, expected) => expect.poll(() => shown(page)).toEqual(expected);
-
-async function say(page, text) {
-  await page.getByLabel('Message', { exact: true }).fill(text);
-  await page.keyboard.press('Enter');
-}
-
-/** A signed-in page with notifications on. */
-async function open(env) {
-  const push = await PushService.start(service.place);
-  const host = await ChatHost.start(service, models, { ...push.env, ...env });
-  const page = await openPage(host.url, { permissions: ['notifications'] });
-  await push.standInFor(page.context());
-  await page.goto(host.link);
-  await page.reload();
-
-  await click(page, 'Turn notifications on');
-  await page.getByRole('button', { name: 'Turn notifications off' }).waitFor();
-  return { host, model: host.model, page, push };
-}
-
-async function watching(env) {
-  const opened = await open(env);
-  await say(opened.page, ASKED);
-  const watch = await opened.host.watch();
-  await untilShown(opened.page, BEGUN);
-  return { ...opened, watch };
-}
 
 test('only the printed link signs in, and signing out ends that', async () => {
   const host = await ChatHost.start(service, models);
@@ -250,123 +209,6 @@ test("a block is one watch's unbroken run, and a watch is stopped only by asking
   expect(host.stored()).not.toContain('event-unread');
 });
 
-test('each thread is one conversation: a wake reaches its own, and a delivery for another is refused', async () => {
-  const { host, model, page, watch } = await watching();
-  await page.getByRole('link', { name: 'New thread' }).click();
-  await untilShown(page, []);
-  await say(page, 'Something else.');
-  await model.answer('Very well.');
-  await untilShown(page, ['You: Something else.', 'Agent: Very well.']);
-  const other = new URL(page.url()).hash.slice(1);
-
-  const [signForFirst, signForOther] = [await host.signerFor(watch.thread), await host.signerFor(other)];
-  for (const webhook of [
-    signForFirst(),
-    signForOther({ conversationId: watch.thread }),
-    { body: signForOther().body },
-  ]) {
-    expect(await host.post(other, webhook)).toMatchObject({ status: 401, error: { code: 'unauthorized' } });
-  }
-
-  watch.end();
-  expect((await model.answer('It has finished.')).all).not.toContain('Something else.');
-  await watch.until({ terminalOutcome: 'follow_up' });
-  expect(await shown(page)).toHaveLength(2);
-  await page.getByRole('link', { name: ASKED }).click();
-  await untilShown(page, [...BEGUN, 'Wake: Woken by “the deploy” · exited · 0 lines', 'Agent: It has finished.']);
-});
-
-describe('a thread that is gone', () => {
-  test('its ledger refuses a repeat before and after a restart, and after it is deleted', async () => {
-    const { host, model, page, watch } = await watching();
-    const sign = await host.signerFor(watch.thread);
-    const webhook = sign();
-    const answers = Promise.all([host.post(watch.thread, webhook), host.post(watch.thread, webhook)]);
-    await model.answer('Noted.');
-    expect((await answers).map(({ status }) => status).sort()).toEqual([200, 409]);
-
-    const expectRefusals = async () => {
-      expect(await host.post(watch.thread, webhook)).toMatchObject({ status: 409, error: { code: 'repeat' } });
-      const altered = sign({ key: webhook.key, text: 'other content' });
-      expect(await host.post(watch.thread, altered)).toMatchObject({ status: 409, error: { code: 'conflict' } });
-    };
-    await host.stop('SIGKILL');
-    await host.restart();
-    await expectRefusals();
-
-    page.on('dialog', (dialog) => dialog.accept());
-    await click(page, 'Delete');
-    await untilShown(page, []);
-    await watch.until({ state: 'cancelled' });
-    await expectRefusals();
-    expect(await host.post(watch.thread, sign())).toEqual({ status: 410, outcome: 'gone' });
-    expect(host.stored()).not.toContain('the deploy');
-    await model.expectNoCall(200);
-  });
-
-  test('an archived one answers gone, which ends its conversation, and it can be restored', async () => {
-    const { host, model, page, watch } = await watching();
-    await click(page, 'Archive');
-    await watch.until({ state: 'cancelled' });
-    await page.getByText('This thread is archived').waitFor();
-    expect(await page.getByRole('button', { name: 'Send' }).isVisible()).toBe(false);
-
-    // As if the service had not heard of the archiving.
-    const delivery = { type: 'webhook', url: `${host.url}/hooks/${watch.thread}` };
-    await (await service.open({ delivery }, watch.thread)).start('echo a line; sleep 99');
-    await expect.poll(() => service.host.getConversation(watch.thread)).toMatchObject({ endReason: 'gone' });
-
-    await click(page, 'Restore');
-    await say(page, 'Watch it again.');
-    (await host.watch()).end();
-    expect((await model.answer('It has finished.', 'has ended')).all).toContain(ASKED);
-  });
-});
-
-describe('a failure once the turn has begun', () => {
-  test('answers unknown, is told once, and saves nothing of the wake', async () => {
-    const { host, model, page, push, watch } = await watching();
-    for (const count of [1, 2]) {
-      watch.write('event-one\n');
-      await model.answer({ status: 400, text: 'cannot read event-one' });
-      await watch.until({ counters: { unknownDispositionWakes: count, droppedLines: count } });
-    }
-    watch.end();
-    await model.answer('It has finished, and I missed some.', 'Gap: 2 lines were dropped');
-
-    await untilShown(page, [
-      ...BEGUN,
-      'Wake: Woken by “the deploy” · 1 line',
-      expect.stringMatching(/^Notice: The agent failed .*status 400/),
-      'Wake: Woken by “the deploy” · 1 line · 1 dropped',
-      'Wake: Woken by “the deploy” · exited · 0 lines · 2 dropped',
-      'Agent: It has finished, and I missed some.',
-    ]);
-    await expect.poll(() => push.messages).toHaveLength(2);
-    expect(host.stored()).not.toContain('event-one');
-  });
-
-  test.each(['SIGKILL', 'SIGTERM'])(
-    'an ending that %s cut short is unknown, and is told after the restart',
-    async (signal) => {
-      const { host, model, page, watch } = await watching();
-      watch.end();
-      await model.next('has ended');
-      await host.stop(signal);
-      await watch.until({ terminalOutcome: 'unknown' });
-
-      await host.restart();
-      await model.answer('It has finished.', 'its last message was lost');
-      await untilShown(page, [
-        ...BEGUN,
-        'Wake: Woken by “the deploy” · exited · 0 lines',
-        expect.stringMatching(/^Notice: Cut short/),
-        'Agent: It has finished.',
-      ]);
-    },
-  );
-});
-
 test("a monitor's interrupt shows as a notice, and its termination with the typed exception", async () => {
   const { host, model, page, watch } = await watching();
   const monitors = service.operator.monitors(watch.thread);
@@ -411,4 +253,35 @@ test('a message that the host does not take stays in the box, with the reason', 
   await say(page, 'Are you there?');
   await page.getByRole('alert').getByText('out of reach').waitFor();
   expect(await page.getByLabel('Message', { exact: true }).inputValue()).toBe('Are you there?');
+});
+
+test('a message sent during a turn waits for it, and a long thread shows its latest entries first', async () => {
+  const { host, model, page } = await open();
+  await say(page, 'One.');
+  const step = await model.next('One.');
+  await untilShown(page, ['You: One.']);
+  await say(page, 'Two.');
+  await untilShown(page, ['You: One.', 'You: Two.']);
+  await page.getByText('Working…').waitFor();
+
+  step.answer(calling(...Array(200).fill(['MonitorStop', { monitor_id: 'mon_none' }])));
+  expect((await model.answer('The first.')).all).not.toContain('Two.');
+  await model.answer('The second.', 'Two.');
+  await expect.poll(async () => (await shown(page)).slice(198)).toEqual(['Agent: The first.', 'Agent: The second.']);
+
+  await click(page, 'Show earlier');
+  await expect.poll(() => shown(page)).toHaveLength(204);
+  expect(host.process.stderr).toBe('');
+});
+
+test('a subscription lasts through a reload, but not into a host with other keys', async () => {
+  const { host, page } = await open();
+  await page.reload();
+  await page.getByRole('button', { name: 'Turn notifications off' }).waitFor();
+
+  await host.stop();
+  await host.restart({ CHAT_DATA: `${host.env.CHAT_DATA}-other` });
+  await page.goto('about:blank');
+  await page.goto(host.link);
+  await page.getByRole('button', { name: 'Turn notifications on' }).waitFor();
 });

@@ -16,7 +16,7 @@ export const COMMAND = [process.execPath, '--disable-warning=ExperimentalWarning
 export class ChatHost {
   /** `env` may be a function of the puppet. */
   static async start(service, models, env = {}, command = COMMAND) {
-    const host = Object.assign(new ChatHost(), { service, command, model: new Puppet(models), log: '' });
+    const host = Object.assign(new ChatHost(), { service, command, model: new Puppet(models) });
     host.env = {
       OPENAI_BASE_URL: `${models.url}/v1`,
       CHAT_MODEL: host.model.id,

@@ -94,6 +94,19 @@ test('agents fires each time that so many are alive again', () => {
   expect(findings[0].episode).not.toBe(findings[1].episode);
 });
 
+test.each([
+  [{ errors: 1 }, 'A call of agent "root" to "build" failed.'],
+  [{ errors: 2 }, '2 calls of agent "root" failed in a row, the last to "build".'],
+  [{ agents: 1 }, '1 agent is alive, and the limit is 1.'],
+  [{ agents: 2 }, '2 agents are alive at once, and the limit is 2.'],
+  [{ tokens: 1 }, 'The agents have used 1 token, and the limit is 1.'],
+  [{ tokens: 2 }, 'The agents have used 2 tokens, and the limit is 2.'],
+])('the evidence of %j agrees with its number', (condition, evidence) => {
+  const failures = times(2, () => step('build', {}, 'out', { isError: true }));
+  const { findings } = play(condition, failures, started('sub'), used(1, 0), used(1, 0));
+  expect(findings).toMatchObject([{ evidence }]);
+});
+
 describe('stalled', () => {
   function stalledAt(now, events, { watches = [], endedWatches = [] } = {}) {
     const scene = { tree: play({ stalled: 10 }, events).tree, watches, endedWatches, openedAt: 0, now };

@@ -100,16 +100,16 @@ function stall({ id, number, state, lastRevision }: Agent, limitSeconds: number,
 function ofTree({ tokens, costUsd, agents }: Condition, { totals, risenAt }: Tree): Finding[] {
   const used = totals.inputTokens + totals.outputTokens;
   if (tokens && used >= tokens) {
-    return [
-      { episode: `tokens/${tokens}`, evidence: `The agents have used ${used} tokens, and the limit is ${tokens}.` },
-    ];
+    const evidence = `The agents have used ${used} ${used === 1 ? 'token' : 'tokens'}, and the limit is ${tokens}.`;
+    return [{ episode: `tokens/${tokens}`, evidence }];
   }
   if (costUsd && totals.costNanoUsd >= Math.round(costUsd * NANO)) {
     const evidence = `The agents have cost $${totals.costNanoUsd / NANO}, and the limit is $${costUsd}.`;
     return [{ episode: `cost/${costUsd}`, evidence }];
   }
   if (agents && totals.alive >= agents) {
-    const evidence = `${totals.alive} agents are alive at once, and the limit is ${agents}.`;
+    const alive = totals.alive === 1 ? '1 agent is alive' : `${totals.alive} agents are alive at once`;
+    const evidence = `${alive}, and the limit is ${agents}.`;
     // The one that acted last is the newest, which is not the one to tell.
     return [{ episode: `agents/${agents}/${risenAt[agents - 1]}`, evidence, agentId: ROOT }];
   }
@@ -125,7 +125,10 @@ function ofAgent({ repeats, errors }: Condition, { id, number, streaks }: Agent)
   }
   if (errors && streaks.errors >= errors) {
     const last = quoted(streaks.latest[0]?.tool ?? '');
-    const evidence = `${streaks.errors} calls of agent ${quoted(id)} failed in a row, the last to ${last}.`;
+    const evidence =
+      streaks.errors === 1
+        ? `A call of agent ${quoted(id)} to ${last} failed.`
+        : `${streaks.errors} calls of agent ${quoted(id)} failed in a row, the last to ${last}.`;
     return [{ episode: `errors/${errors}/${number}/${streaks.steps - streaks.errors}`, evidence, agentId: id }];
   }
   return [];

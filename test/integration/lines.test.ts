@@ -62,6 +62,14 @@ describe('redaction', () => {
     expect(ending.description).toBe('as [REDACTED]');
   });
 
+  test("the host's own secrets are masked too, and the command is not given them", async () => {
+    const args = { secrets: ['plain-words-here'], description: 'as plain-words-here' };
+    const { events, ending } = await run('echo plain-words-here; env | grep -c words; true', args);
+
+    expect(events).toEqual(['[REDACTED]', '0']);
+    expect(ending.description).toBe('as [REDACTED]');
+  });
+
   test('an unclosed key block neither holds a line back nor swallows the rest', async () => {
     const conversation = await service.open();
     const feed = await startFeed(conversation);

@@ -23,7 +23,7 @@ async function spreadMarker(api) {
   const env = { PATH: process.env.PATH, NOTE: MARKER };
   const start = (command, args) =>
     conversation.http('POST', '/v1/watches', {
-      body: { command: `${command} # ${MARKER}`, description: 'test', env, ...args },
+      body: { command: `${command} # ${MARKER}`, description: 'test', env, secrets: [`${MARKER}!`], ...args },
       headers: { 'idempotency-key': `${MARKER} ${encodeURIComponent(command)}` },
     });
 

@@ -63,7 +63,7 @@ export async function startWatch(backend: Backend, topics: Topics, start: Start)
 
 function admissionOf({ config, keyring, textSeal, durableSeal, ownSecrets }: Backend, start: Start): Admission {
   const { visit, request, idempotencyKey } = start;
-  const { origin, env, ...toolArguments } = request;
+  const { origin, env, secrets, ...toolArguments } = request;
   const conversation = conversationOf(visit.conversation, durableSeal);
 
   const id = newWatchId();
@@ -75,6 +75,7 @@ function admissionOf({ config, keyring, textSeal, durableSeal, ownSecrets }: Bac
     workdir: request.workdir,
     workspace: conversation.workspace ?? undefined,
     env,
+    secrets,
     pty: request.pty,
     whilePid: request.while_pid,
     patterns: { match: request.match, ignore: request.ignore, until: request.until },
@@ -82,12 +83,11 @@ function admissionOf({ config, keyring, textSeal, durableSeal, ownSecrets }: Bac
     policy,
     startBy,
   };
-  const secrets = secretsToHide({ config, ownSecrets }, env);
 
   return {
     id,
     conversation: visit.conversation.uid,
-    description: publicDescription(request.description, secrets),
+    description: publicDescription(request.description, secretsToHide({ config, ownSecrets }, order)),
     ...origin,
     policy,
     sealed: textSeal.close(places.start(id), order),

@@ -22,13 +22,12 @@ export interface Stay {
   leave(): Promise<void>;
 }
 
-/** A `lasting` service, if one has to be started, does not stop with its guests. */
-export async function useService(home: Home, { lasting = false }: { lasting?: boolean } = {}): Promise<Stay> {
+export async function useService(home: Home): Promise<Stay> {
   const signOut = joinRoster(home.guests);
 
   let service: LocalService | undefined;
   await pollUntil(START_PATIENCE_MS, async () => {
-    service = findService(home) ?? (await start(home, lasting));
+    service = findService(home) ?? (await startTransient(home));
     return service !== undefined;
   }).catch((error: unknown) => {
     signOut();
@@ -62,10 +61,10 @@ function hasGuests(home: Home): boolean {
 }
 
 /** Undefined while another service is starting or stopping on this home. */
-async function start(home: Home, lasting: boolean): Promise<LocalService | undefined> {
+async function startTransient(home: Home): Promise<LocalService | undefined> {
   if (othersOn(home.serviceLock).length > 0) return undefined;
 
-  await detach(home, [...(lasting ? [] : ['--transient']), '--port', '0']).catch((error: unknown) => {
+  await detach(home, ['--transient', '--port', '0']).catch((error: unknown) => {
     if (!(error instanceof HomeInUse)) throw error;
   });
   return findService(home);

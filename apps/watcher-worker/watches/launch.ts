@@ -43,7 +43,7 @@ export async function launch({ backend, keeper, home }: Machine, id: string, ord
   const env = commandEnvironment({ ...inherited, ...(pty && TERMINAL_VARIABLES) }, id, secrets);
 
   const shell = await keeper.prepare(id, { command, cwd, env, pty, sandbox });
-  return { shell, filter, source, knownSecrets: secretsToHide(backend, order.env) };
+  return { shell, filter, source, knownSecrets: secretsToHide(backend, order) };
 }
 
 function findSource(pid: number): ProcessIdentity {

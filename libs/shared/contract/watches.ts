@@ -4,6 +4,8 @@ import { checkMonitorArguments, monitorFields } from './tools.ts';
 
 const MAX_ENV_VALUE_BYTES = 100_000;
 const MAX_ENV_VARIABLES = 2_000;
+const MAX_SECRET_BYTES = 10_000;
+const MAX_SECRETS = 100;
 
 export const watchState = openSet([
   'starting',
@@ -34,6 +36,11 @@ export const startRequestSchema = z
       })
       .optional()
       .describe("From the agent host, never from the model: the command's whole environment."),
+    secrets: z
+      .array(systemText(MAX_SECRET_BYTES))
+      .max(MAX_SECRETS)
+      .optional()
+      .describe('From the agent host, never from the model: values to redact, which the command is not given.'),
   })
   .superRefine(checkMonitorArguments)
   .meta({ id: 'StartRequest' });

@@ -18,6 +18,7 @@ export interface StartOrder {
   workdir?: string;
   workspace?: string;
   env?: Record<string, string>;
+  secrets?: string[];
   pty: boolean;
   whilePid?: number;
   patterns: LinePatterns;

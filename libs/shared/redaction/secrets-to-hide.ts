@@ -5,13 +5,14 @@ import { type Environment, environmentSecrets } from './environment-secrets.ts';
 /** The values that must never be shown: the service's own secrets, those in its environment, and the agent host's. */
 export function secretsToHide(
   service: { config: Config; ownSecrets: string[] },
-  hostEnvironment: Environment = {},
+  host: { env?: Environment; secrets?: string[] } = {},
 ): string[] {
   const modelKeys = providerKeyNames(service.config).flatMap((name) => process.env[name] ?? []);
   return [
     ...service.ownSecrets,
     ...modelKeys,
     ...environmentSecrets(process.env),
-    ...environmentSecrets(hostEnvironment),
+    ...environmentSecrets(host.env ?? {}),
+    ...(host.secrets ?? []),
   ];
 }

@@ -117,7 +117,7 @@ describe('turns', () => {
     ]);
   });
 
-  test('past maxSilentWakes the model forgets the oldest silent wakes, and no other', async () => {
+  test('past maxSilentWakes the model forgets the oldest silent and failed wakes, and no other', async () => {
     const { puppet, chat, turns } = await open({}, { maxSilentWakes: 2 });
     const sent = chat.send('Go.');
     await puppet.answer(
@@ -128,7 +128,7 @@ describe('turns', () => {
 
     for (const n of [1, 2, 3, 4, 5]) {
       service.place.write(`go-${n}`);
-      await puppet.answer(n === 2 ? 'Look at this.' : 'NOTHING_TO_REPORT');
+      await puppet.answer({ 2: 'Look at this.', 3: { status: 500 } }[n] ?? 'NOTHING_TO_REPORT');
       await expect.poll(() => turns).toHaveLength(n);
     }
     const again = chat.send('Well?');
@@ -144,6 +144,21 @@ describe('turns', () => {
       'line-5',
       answer,
     ]);
+  });
+
+  test('a resumed chat never gives the model one answer straight after another', async () => {
+    const history = [
+      { role: 'user', content: 'Go.' },
+      { role: 'assistant', content: 'Watching.' },
+      { role: 'assistant', content: 'It has ended.' },
+    ];
+    const { puppet, chat } = await open({}, { history });
+    const sent = chat.send('Well?');
+    const { all } = await puppet.answer('Nothing more.');
+    await sent;
+
+    expect(JSON.parse(all).map(({ role }) => role)).toEqual(['user', 'assistant', 'user', 'assistant', 'user']);
+    expect(chat.history.slice(0, 4)).toEqual([...history, { role: 'user', content: 'Well?' }]);
   });
 
   test('a turn can be streamed', async () => {

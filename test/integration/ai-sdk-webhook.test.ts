@@ -128,6 +128,36 @@ describe('a chat with a webhook', () => {
     expect(second.chat.awaited).toEqual([]);
   });
 
+  test.each([
+    [
+      'that had been answered as delivered',
+      (puppet) => puppet.answer(calling(['MonitorStop', { monitor_id: 'mon_none' }])),
+      'follow_up',
+    ],
+    ['whose turn failed', (puppet) => puppet.answer({ status: 500 }), 'unknown'],
+  ])('so is one %s, and only until it has its answer', async (_which, reply, terminalOutcome) => {
+    const saved = [];
+    const first = await open({ onAwaited: (awaited) => saved.push(awaited) });
+    const { id, say, end, read } = await first.watch();
+    say();
+    await first.puppet.answer('NOTHING_TO_REPORT');
+    end();
+    await reply(first.puppet);
+    await expect.poll(read).toMatchObject({ terminalOutcome });
+    await first.chat.close({ keep: true });
+    expect(saved.at(-1)).toMatchObject([{ monitorId: id }]);
+
+    const second = await open({
+      id: first.chat.id,
+      awaited: saved.at(-1),
+      onAwaited: (awaited) => saved.push(awaited),
+    });
+    const step = await second.puppet.next('has ended: exited');
+    expect(second.chat.awaited).toHaveLength(1);
+    step.answer('It has ended.');
+    await expect.poll(() => saved.at(-1)).toEqual([]);
+  });
+
   test('an idle one keeps its lease, however short', async () => {
     const { chat } = await open({ settings: { leaseMs: 1_500 } });
     const { openedAt } = await shared.host.getConversation(chat.id);

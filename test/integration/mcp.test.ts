@@ -91,6 +91,7 @@ test('bad arguments get an error that names them', async () => {
   const cases = [
     ['Monitor', { description: 'a' }, /command/],
     ['Monitor', { command: 'true', description: 'a', env: { A: 'b' } }, /"env" is not an argument/],
+    ['Monitor', { command: 'true', description: 'a', secrets: ['failure'] }, /"secrets" is not an argument/],
     ['Monitor', { command: 'true', description: 'a', origin: { chainDepth: 0 } }, /"origin" is not an argument/],
     ['MonitorStop', { monitor_id: '../tools' }, /monitor_id/],
     ['MonitorWait', { timeout_ms: -1 }, /timeout_ms/],

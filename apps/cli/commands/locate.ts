@@ -1,7 +1,8 @@
 import { findHome } from '../../../libs/shared/home/home.ts';
 import { joinRoster } from '../../../libs/shared/home/roster.ts';
-import { useService } from '../service/guests.ts';
+import { makeLasting, useService } from '../service/guests.ts';
 import { access, findTarget, namedTarget, ownToken } from '../service/locate.ts';
+import { findService } from '../service/service-file.ts';
 import { print } from '../terminal/print.ts';
 
 /** For an adapter, which runs this as its child: where the service is, and the host token. */
@@ -11,7 +12,8 @@ export async function locate({ start, lasting }: { start?: boolean; lasting?: bo
   if (!namedTarget()) {
     // The guest is the agent host, which stays on the roster for as long as it lives.
     joinRoster(home.guests, process.ppid);
-    if (start) await useService(home, { lasting });
+    const service = start ? (await useService(home)).service : findService(home);
+    if (lasting && service?.transient) makeLasting(home, service);
   }
 
   const target = findTarget(home);

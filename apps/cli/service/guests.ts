@@ -1,6 +1,6 @@
 import { Failure } from '../../../libs/shared/errors/failure.ts';
 import type { Home } from '../../../libs/shared/home/home.ts';
-import { joinRoster, othersOn } from '../../../libs/shared/home/roster.ts';
+import { everyoneOn, joinRoster, othersOn } from '../../../libs/shared/home/roster.ts';
 import { isRunning } from '../../../libs/shared/processes/identity.ts';
 import { pause, pollUntil } from '../../../libs/shared/time/repeat.ts';
 import { detach, HomeInUse } from './detach.ts';
@@ -45,6 +45,11 @@ export async function useService(home: Home): Promise<Stay> {
   };
 }
 
+/** A service that is its own guest is never deserted. */
+export function makeLasting(home: Home, service: LocalService): void {
+  joinRoster(home.guests, service.pid);
+}
+
 /** For a transient service. Resolves, with the service withdrawn, once it has no guest. */
 export async function untilDeserted(home: Home, url: string, signal: AbortSignal): Promise<void> {
   while (await pause(CHECK_EVERY_MS, signal)) {
@@ -57,7 +62,7 @@ export async function untilDeserted(home: Home, url: string, signal: AbortSignal
 }
 
 function hasGuests(home: Home): boolean {
-  return othersOn(home.guests).length > 0;
+  return everyoneOn(home.guests).length > 0;
 }
 
 /** Undefined while another service is starting or stopping on this home. */

@@ -26,13 +26,14 @@ export class Chat<Tools extends ToolSet = ToolSet> {
   #answer: string | undefined;
 
   private constructor(settings: Settings, options: ConnectOptions) {
-    const { id = randomUUID(), webhook, awaited, service, onNotice, onWatches } = options;
-    const { shell = findShell(settings.tools), workdir, env } = options;
+    const { id = randomUUID(), webhook, awaited, service, onNotice, onWatches, onAwaited } = options;
+    const { shell = findShell(settings.tools), workdir, env, secrets } = options;
     const stopped = this.#stopping.signal;
     this.id = id;
     this.#settings = settings;
     this.#options = options;
     this.#transcript = new Transcript(options.history ?? [], {
+      maxSilentWakes: options.maxSilentWakes ?? Number.POSITIVE_INFINITY,
       onHistory: (messages) => stopped.aborted || options.onHistory?.(messages),
       onHandover: (handover) => stopped.aborted || options.onHandover?.(handover),
     });
@@ -45,12 +46,13 @@ export class Chat<Tools extends ToolSet = ToolSet> {
       service,
       onNotice,
       onWatches,
+      onAwaited,
       settings: { channel: 'ai-sdk', ...options.settings, context: { ...context, ...options.settings?.context } },
       onMail: () => this.#wake(),
       onTerminate: (result) => this.#terminate(result),
     });
 
-    this.#scope = { conversation, agent: conversation.root, stopped, shell, mayWatch: true, workdir, env };
+    this.#scope = { conversation, agent: conversation.root, stopped, shell, mayWatch: true, workdir, env, secrets };
   }
 
   /** @internal */
@@ -65,7 +67,7 @@ export class Chat<Tools extends ToolSet = ToolSet> {
     return [...this.#transcript.forUser];
   }
 
-  /** The watches whose end the agent has yet to hear of. Save it with `history`. */
+  /** The watches whose end the agent has yet to answer. Save it with `history`. */
   get awaited(): AwaitedWatch[] {
     return this.#scope.conversation.awaited;
   }
@@ -144,6 +146,7 @@ export class Chat<Tools extends ToolSet = ToolSet> {
         void this.#options.onTurn(await this.#run({}));
       } catch (error) {
         this.#answer = undefined;
+        this.#transcript.noteUnanswered();
         if (!stopped.aborted) void this.#options.onTurn({ type: 'failed', error });
       }
     }).catch((error: Error) => process.emitWarning(error));
@@ -179,10 +182,7 @@ export class Chat<Tools extends ToolSet = ToolSet> {
     // A tool that ignores its signal must not keep the caller waiting.
     const turn = await unlessAborted(stopped, answer());
     const isSilent = agent.isSilent(turn.text);
-    if (isSilent) {
-      this.#transcript.hideAnswer();
-      this.#transcript.keepSilentWakes(this.#options.maxSilentWakes ?? Number.POSITIVE_INFINITY);
-    }
+    if (isSilent) this.#transcript.hideAnswer();
     this.#transcript.tell();
 
     this.#answer = turn.text;

@@ -17,6 +17,7 @@ export interface Scope {
   mayWatch: boolean;
   workdir?: string;
   env?: Record<string, string | undefined>;
+  secrets?: string[];
 }
 
 /** Set while a tool runs, so that an agent which the tool calls knows its parent. */

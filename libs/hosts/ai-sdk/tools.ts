@@ -3,7 +3,7 @@ import { callingScope, type Scope } from './scope.ts';
 
 /** `Monitor` and `MonitorStop`, or neither. */
 export function watchTools(scope: Scope, own: ToolSet): ToolSet {
-  const { conversation, agent, shell, workdir, env } = scope;
+  const { conversation, agent, shell, workdir, env, secrets } = scope;
 
   const entries = conversation.tools.map(({ name, description, inputSchema }) => [
     name,
@@ -12,7 +12,7 @@ export function watchTools(scope: Scope, own: ToolSet): ToolSet {
       inputSchema: jsonSchema(inputSchema),
       needsApproval: name === 'Monitor' && shell !== undefined ? own[shell]?.needsApproval : undefined,
       async execute(input, { toolCallId: callId }) {
-        const { text, isError } = await agent.callTool({ name, input, callId, workdir, env });
+        const { text, isError } = await agent.callTool({ name, input, callId, workdir, env, secrets });
         if (isError) throw new Error(text);
         return JSON.parse(text);
       },

@@ -2,7 +2,10 @@ import type { ModelMessage, ToolModelMessage } from 'ai';
 import type { Handover } from '../core/index.ts';
 import type { Recorder } from './instrument.ts';
 
-export interface TranscriptListeners {
+const NOT_KEPT = '[Automatic message: no person wrote this] A watch or a monitor spoke here. Its text was not kept.';
+
+export interface TranscriptOptions {
+  maxSilentWakes: number;
   onHistory(messages: ModelMessage[]): void;
   onHandover(handover: Handover): void;
 }
@@ -11,16 +14,16 @@ export interface TranscriptListeners {
 export class Transcript implements Recorder {
   readonly forModel: ModelMessage[];
   readonly forUser: ModelMessage[];
-  readonly #listeners: TranscriptListeners;
+  readonly #options: TranscriptOptions;
   #told: number;
-  #lastHandover: ModelMessage | undefined;
-  /** Each wake that was followed at once by a silent answer, oldest first. */
-  readonly #silentWakes: ModelMessage[] = [];
+  #lastWake: ModelMessage | undefined;
+  /** Each wake that led to nothing, with its silent answer if it had one, oldest first. */
+  readonly #silentWakes: ModelMessage[][] = [];
 
-  constructor(history: readonly ModelMessage[], listeners: TranscriptListeners) {
-    this.forModel = [...history];
+  constructor(history: readonly ModelMessage[], options: TranscriptOptions) {
+    this.forModel = withTurnsMarked(history);
     this.forUser = [...history];
-    this.#listeners = listeners;
+    this.#options = options;
     this.#told = history.length;
   }
 
@@ -32,21 +35,24 @@ export class Transcript implements Recorder {
   }
 
   addHandover(handover: Handover): void {
-    this.#lastHandover = { role: 'user', content: handover.text };
-    this.forModel.push(this.#lastHandover);
+    const message: ModelMessage = { role: 'user', content: handover.text };
+    this.#lastWake = handover.isWakesAlone ? message : undefined;
+    this.forModel.push(message);
     this.tell();
-    this.#listeners.onHandover(handover);
+    this.#options.onHandover(handover);
   }
 
   /** Gives the listener what has joined the history since the last time. */
   tell(): void {
     const fresh = this.forUser.slice(this.#told);
-    if (fresh.length > 0) this.#listeners.onHistory(fresh);
+    if (fresh.length > 0) this.#options.onHistory(fresh);
     this.#told = this.forUser.length;
   }
 
   /** Only the text of the last answer goes. */
   hideAnswer(): void {
+    this.#mayForget(this.forModel.slice(-2));
+
     const answer = this.forUser.at(-1);
     if (answer?.role !== 'assistant') return;
 
@@ -54,14 +60,9 @@ export class Transcript implements Recorder {
     this.forUser.splice(-1, 1, ...(rest.length > 0 ? [{ ...answer, content: rest }] : []));
   }
 
-  /** Call it after a silent answer. The model forgets the oldest such wakes, with their answers, past this many. */
-  keepSilentWakes(count: number): void {
-    const wake = this.forModel.at(-2);
-    if (wake && wake === this.#lastHandover) this.#silentWakes.push(wake);
-
-    for (const oldest of this.#silentWakes.splice(0, this.#silentWakes.length - count)) {
-      this.forModel.splice(this.forModel.lastIndexOf(oldest), 2);
-    }
+  /** The turn that the last handover began has failed. */
+  noteUnanswered(): void {
+    this.#mayForget(this.forModel.slice(-1));
   }
 
   /** A call waits for the user's approval or result. No model accepts another message ahead of that. */
@@ -75,6 +76,23 @@ export class Transcript implements Recorder {
     }
     return open.size > 0;
   }
+
+  #mayForget(exchange: ModelMessage[]): void {
+    if (this.#lastWake && exchange[0] === this.#lastWake) this.#silentWakes.push(exchange);
+    this.#lastWake = undefined;
+
+    for (const oldest of this.#silentWakes.splice(0, this.#silentWakes.length - this.#options.maxSilentWakes)) {
+      this.forModel.splice(this.forModel.lastIndexOf(oldest[0] as ModelMessage), oldest.length);
+    }
+  }
+}
+
+/** A saved history has no wakes, which leaves one answer after another. Some providers refuse that. */
+function withTurnsMarked(history: readonly ModelMessage[]): ModelMessage[] {
+  return history.flatMap((message, index): ModelMessage[] => {
+    const followsAnswer = message.role === 'assistant' && history[index - 1]?.role === 'assistant';
+    return followsAnswer ? [{ role: 'user', content: NOT_KEPT }, message] : [message];
+  });
 }
 
 /** A quiet stop answers with a watch's last lines, which are no more to be saved than its wakes. */

@@ -32,7 +32,9 @@ export type Unprompted<Tools extends ToolSet = ToolSet, Exception = Record<strin
   Answered<Tools> | Terminated<Exception> | { type: 'silent' } | { type: 'failed'; error: unknown };
 
 export interface ConnectOptions<Tools extends ToolSet = ToolSet, Options = never>
-  extends Partial<Pick<HostOptions, 'id' | 'settings' | 'webhook' | 'awaited' | 'service' | 'onNotice' | 'onWatches'>> {
+  extends Partial<
+    Pick<HostOptions, 'id' | 'settings' | 'webhook' | 'awaited' | 'service' | 'onNotice' | 'onWatches' | 'onAwaited'>
+  > {
   /** Gets each turn that a wake or a tree monitor began, and a termination that comes while no `send` is waiting. */
   onTurn(turn: Unprompted<Tools>): unknown;
   /** Gets messages as they join `history`, each once. An answer comes when it is known not to be a silent one. */
@@ -41,7 +43,7 @@ export interface ConnectOptions<Tools extends ToolSet = ToolSet, Options = never
   onHandover?(handover: Handover): void;
   /** What an earlier `history` held, to resume a chat. */
   history?: readonly ModelMessage[];
-  /** How many silently answered wakes the model goes on seeing. Default: all, which a long watch pays for at each turn. */
+  /** How many wakes with a silent answer, or none, the model goes on seeing. Default: all, paid for at each turn. */
   maxSilentWakes?: number;
   /** The agent's shell tool, whose rules bind watches. Default: the one named bash or shell, in any case. */
   shell?: keyof Tools & string;
@@ -49,6 +51,8 @@ export interface ConnectOptions<Tools extends ToolSet = ToolSet, Options = never
   workdir?: string;
   /** The whole environment of watches. Default: this process's. */
   env?: Record<string, string | undefined>;
+  /** Values to redact from watches' output that are not in `env`, such as this program's own keys. */
+  secrets?: string[];
   /** Passed to every call of the agent, such as its `options`. */
   call?: Omit<AgentCallParameters<Options, Tools>, 'prompt' | 'messages' | 'abortSignal'>;
 }

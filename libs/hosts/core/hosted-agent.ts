@@ -148,16 +148,17 @@ export class HostedAgent {
   endTurn(answer?: string): void {
     if (!this.#turn) return;
 
+    if (this.id === ROOT) this.#shared.watches.markAnswered();
     this.#turn.release(answer);
-    this.#turn = undefined;
-    this.#report({ type: 'agent_state', state: 'idle' });
-    this.#shared.announce();
+    this.#rest();
   }
 
   /** Ends a turn that got no answer. Wakes whose receipts it still holds are `unknown`, so the next tells of a gap. */
   failTurn(): void {
-    this.#turn?.fail();
-    this.endTurn();
+    if (!this.#turn) return;
+
+    this.#turn.fail();
+    this.#rest();
   }
 
   /** It is running from now on, at this agent's chain depth. */
@@ -191,6 +192,12 @@ export class HostedAgent {
   #begin(letters: Letter[]): void {
     this.#turn = new Turn(this.#shared.settle, letters);
     this.#report({ type: 'agent_state', state: 'running' });
+  }
+
+  #rest(): void {
+    this.#turn = undefined;
+    this.#report({ type: 'agent_state', state: 'idle' });
+    this.#shared.announce();
   }
 
   async #call(call: ToolCall): Promise<object> {

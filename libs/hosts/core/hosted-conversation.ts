@@ -54,7 +54,7 @@ export class HostedConversation {
     this.#options = options;
     this.#link = new Link({ id, settings, webhook, folder, find, signal: this.#requests.signal });
     this.#webhooks = webhook === undefined ? undefined : new Webhooks(this.#link, id);
-    this.#watches = new WatchList(options.awaited);
+    this.#watches = new WatchList(options.awaited ?? [], () => this.#tellAwaited());
     this.#receipts = new Receipts(this.#link);
     this.#mailbox = new Mailbox((delivery, receipt) => this.#receipts.send(delivery, receipt));
     this.#reporter = new Reporter(this.#link, {
@@ -88,9 +88,9 @@ export class HostedConversation {
     return !this.#watches.isEmpty && !this.#termination;
   }
 
-  /** Those watches, as JSON to save for a host that resumes this conversation. */
+  /** The watches whose end the root agent has yet to answer, as JSON to save for resuming this conversation. */
   get awaited(): AwaitedWatch[] {
-    return this.#termination ? [] : this.#watches.awaited;
+    return this.#termination ? [] : this.#watches.unfinished;
   }
 
   /** Undefined for one that has ended. */
@@ -216,6 +216,7 @@ export class HostedConversation {
     this.#mailbox.giveUp(this.#mailbox.unread);
     this.#tell(() => this.#options.onWatches?.([], []));
     this.#tell(() => this.#options.onTerminate?.(result));
+    this.#tellAwaited();
   }
 
   #tick(): void {
@@ -247,6 +248,10 @@ export class HostedConversation {
   #announce(): void {
     if (this.#termination) return;
     for (const agent of this.#agents.values()) if (agent.hasMail) this.#tell(() => this.#options.onMail?.(agent));
+  }
+
+  #tellAwaited(): void {
+    this.#tell(() => this.#options.onAwaited?.(this.awaited));
   }
 
   #notice(text: string): void {

@@ -23,6 +23,8 @@ export interface HostOptions {
   onTools?(tools: Tool[]): void;
   /** The live watches and the ended ones, whenever they may have changed. After a termination both are empty. */
   onWatches?(live: Watch[], ended: Watch[]): void;
+  /** `awaited`, whenever it has changed. */
+  onAwaited?(awaited: AwaitedWatch[]): void;
   /** A line for the user, such as that the service is down. Default: it goes to stderr. */
   onNotice?(text: string): void;
 }

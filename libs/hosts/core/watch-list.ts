@@ -25,13 +25,21 @@ export class WatchList {
   readonly #awaited = new Map<string, AwaitedWatch>();
   /** An ending that was read may stand as unsettled, or even as unknown, until its receipt arrives. */
   readonly #read = new Set<string>();
+  /** Endings that an agent has read, in a turn that has yet to give its answer. */
+  readonly #unanswered = new Map<string, AwaitedWatch>();
+  /** Whatever their receipts say, the host has saved no answer to these ones' endings. */
+  readonly #resumed: Set<string>;
+  readonly #onChange: () => void;
 
-  constructor(awaited: readonly AwaitedWatch[] = []) {
-    for (const watch of awaited) this.expect(watch);
+  constructor(resumed: readonly AwaitedWatch[], onChange: () => void) {
+    for (const watch of resumed) this.#awaited.set(watch.monitorId, watch);
+    this.#resumed = new Set(this.#awaited.keys());
+    this.#onChange = onChange;
   }
 
-  get awaited(): AwaitedWatch[] {
-    return [...this.#awaited.values()].map((watch) => ({ ...watch }));
+  /** What a host that stopped now would have to resume. */
+  get unfinished(): AwaitedWatch[] {
+    return [...this.#awaited.values(), ...this.#unanswered.values()].map((watch) => ({ ...watch }));
   }
 
   get isEmpty(): boolean {
@@ -39,12 +47,24 @@ export class WatchList {
   }
 
   expect(watch: AwaitedWatch): void {
-    if (!this.#read.has(watch.monitorId)) this.#awaited.set(watch.monitorId, watch);
+    if (this.#read.has(watch.monitorId)) return;
+
+    this.#awaited.set(watch.monitorId, watch);
+    this.#onChange();
   }
 
   markRead(monitorId: string): void {
+    const watch = this.#awaited.get(monitorId);
+    if (watch) this.#unanswered.set(monitorId, watch);
     this.#awaited.delete(monitorId);
     this.#read.add(monitorId);
+  }
+
+  markAnswered(): void {
+    if (this.#unanswered.size === 0) return;
+
+    this.#unanswered.clear();
+    this.#onChange();
   }
 
   /** Compares with the service's record. */
@@ -64,8 +84,11 @@ export class WatchList {
     for (const awaited of expected.filter(({ monitorId }) => this.#awaited.has(monitorId))) {
       const watch = watches.get(awaited.monitorId);
       const outcome = watch ? watch.terminalOutcome : 'unknown';
-      if (outcome === 'unknown' || outcome === 'dropped') lost.push(lostEnding(awaited, watch));
-      else if (outcome !== null) this.#awaited.delete(awaited.monitorId);
+      if (outcome === null) continue;
+
+      const wasUnanswered = this.#resumed.has(awaited.monitorId) && outcome !== 'skipped';
+      if (outcome === 'unknown' || outcome === 'dropped' || wasUnanswered) lost.push(lostEnding(awaited, watch));
+      else if (this.#awaited.delete(awaited.monitorId)) this.#onChange();
     }
 
     const all = [...watches.values()];

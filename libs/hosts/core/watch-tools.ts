@@ -14,6 +14,8 @@ export interface ToolCall {
   workdir?: string;
   /** The environment of the agent's shell. Default: this process's. */
   env?: Record<string, string | undefined>;
+  /** Values to redact from the output that are not in `env`, such as the host's own keys. */
+  secrets?: string[];
 }
 
 export interface ToolResult {
@@ -32,16 +34,16 @@ export function refused(text: string): ToolResult {
 }
 
 export function startWatch(link: Link, call: ToolCall, origin: StartRequest['origin']): Promise<StartReceipt> {
-  const { callId, workdir, env = process.env } = call;
+  const { callId, workdir, env = process.env, secrets } = call;
   const input = argumentsOf(call);
 
-  const hostsOwn = ['origin', 'env'].find((field) => field in input);
+  const hostsOwn = ['origin', 'env', 'secrets'].find((field) => field in input);
   if (hostsOwn) throw new Error(`"${hostsOwn}" is not an argument of Monitor. Leave it out.`);
 
   return twice(link, async ({ client, isLocal }) => {
     const request = { ...input, origin } as StartRequest;
     // Another computer has other folders, and is not to be sent this one's secrets.
-    if (isLocal) request.env = env as Record<string, string>;
+    if (isLocal) Object.assign(request, { env, secrets });
     if (isLocal && workdir && typeof (request.workdir ?? '') === 'string') {
       request.workdir = resolve(workdir, request.workdir ?? '');
     }

@@ -24,7 +24,11 @@ export function joinRoster(folder: string, pid = process.pid): Leave {
 
 /** The live processes on a roster, other than this one. */
 export function othersOn(folder: string): ProcessIdentity[] {
-  const others: ProcessIdentity[] = [];
+  return everyoneOn(folder).filter(({ pid }) => pid !== process.pid);
+}
+
+export function everyoneOn(folder: string): ProcessIdentity[] {
+  const members: ProcessIdentity[] = [];
 
   for (const name of unless(['ENOENT'], () => readdirSync(folder)) ?? []) {
     const [, pid, startTime, bootId] = /^(\d+)_(\w+)_([\w-]+)$/.exec(name) ?? [];
@@ -32,9 +36,9 @@ export function othersOn(folder: string): ProcessIdentity[] {
 
     const member = { pid: Number(pid), startTime, bootId };
     if (!isRunning(member)) rmSync(join(folder, name), { force: true });
-    else if (member.pid !== process.pid) others.push(member);
+    else members.push(member);
   }
-  return others;
+  return members;
 }
 
 /** Joins a roster only if nobody else is on it. Of two that arrive together, both step back and try again. */

@@ -21,7 +21,8 @@ function chooseModel(given: Variables): LanguageModel {
 
   if (baseURL) {
     if (!id) throw new Failure('Set CHAT_MODEL to the name of a model that OPENAI_BASE_URL serves.');
-    return createOpenAICompatible({ name: 'openai', baseURL, apiKey })(id);
+    // Tree monitors take the agent's provider by this name. As "openai", they would send a local chat to OpenAI.
+    return createOpenAICompatible({ name: 'local', baseURL, apiKey })(id);
   }
   if (given.ANTHROPIC_API_KEY) {
     // Anthropic's own libraries take this variable without the version, and the AI SDK takes it with.

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { Failure } from './failure.ts';
 
 const PORT = 'must be a port from 0 to 65535';
+const FOR_MONITORS = ['ANTHROPIC_API_KEY', 'ANTHROPIC_BASE_URL', 'OPENAI_API_KEY', 'OPENAI_BASE_URL'] as const;
 
 const token = z.string().regex(/^[!-~]+$/, 'must be one word, as it was given to you');
 const url = z.url({ protocol: /^https?$/, error: 'must be a URL that begins with http:// or https://' });
@@ -47,6 +48,10 @@ export interface Config {
   workspace: string;
   /** What a watch's command gets. */
   commandEnv: Environment;
+  /** What Wakeful gets if this host starts it: that, and the keys which tree monitors can use. */
+  serviceEnv: Environment;
+  /** This host's keys and tokens, for a command that prints one from a file. */
+  secrets: string[];
   telegram?: { token: string; allowedUsers: string[]; apiUrl?: string };
   slack?: { botToken: string; appToken: string; allowedUsers: string[]; apiUrl?: string };
 }
@@ -71,6 +76,7 @@ export function readConfig(env: Environment): Config {
     throw new Failure(`CHAT_WORKSPACE must be a folder, and ${workspace} is none.`);
   }
 
+  const commandEnv = commandEnvOf(env);
   const config: Config = {
     variables: given,
     port: given.CHAT_PORT ?? 7440,
@@ -79,7 +85,11 @@ export function readConfig(env: Environment): Config {
       given.CHAT_DATA ?? join(env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'wakeful-chat-host'),
     ),
     workspace,
-    commandEnv: commandEnvOf(env),
+    commandEnv,
+    serviceEnv: { ...commandEnv, ...Object.fromEntries(FOR_MONITORS.map((name) => [name, given[name]])) },
+    secrets: Object.entries(given).flatMap(([name, value]) =>
+      value && /_(KEY|TOKEN)$/.test(name) ? String(value) : [],
+    ),
   };
   if (given.TELEGRAM_BOT_TOKEN) {
     const allowedUsers = listed('TELEGRAM_ALLOWED_USERS');

@@ -13,7 +13,6 @@ import { Chats } from './chats/chats.ts';
 import type { Announce } from './chats/recorder.ts';
 import type { Config } from './config.ts';
 import { Failure, messageOf } from './failure.ts';
-import { log } from './log.ts';
 import { openStore } from './store/store.ts';
 import { type Thread, WEB } from './store/threads.ts';
 import { api } from './web/api.ts';
@@ -37,7 +36,7 @@ export async function startHost(config: Config): Promise<Host> {
   const channels = await loadChannels(config);
 
   // One that stopped with this host would take every watch with it.
-  const service = localService({ lasting: true });
+  const service = localService({ lasting: true, env: config.serviceEnv });
   await service({ mayStart: true, signal: new AbortController().signal }).catch((error: unknown) => {
     throw new Failure(`Wakeful did not start. ${messageOf(error)}`);
   });
@@ -50,17 +49,17 @@ export async function startHost(config: Config): Promise<Host> {
 
   const push = new Push(store.db, config.variables.CHAT_PUSH_CONTACT);
   const announce: Announce = (thread, text, isNews) => {
-    const gateway = gateways.get(thread.channel);
-    if (gateway) gateway.outbox.add(thread, text);
-    else if (thread.channel !== WEB)
-      log.warn({ thread: thread.id }, `A message was not sent: ${thread.channel} is off`);
-    else if (isNews) push.send(thread, text);
+    if (thread.channel !== WEB) {
+      // Even for a channel that is off, which sends it once it is on again.
+      store.outbox.add(thread.id, text);
+      gateways.get(thread.channel)?.sender.drain(thread);
+    } else if (isNews) push.send(thread, text);
   };
   const canReply = (thread: Thread): boolean =>
     thread.channel === WEB || (gateways.get(thread.channel)?.canReply(thread) ?? false);
 
-  const { workspace, commandEnv } = config;
-  const chats = new Chats({ store, agent, service, workspace, commandEnv, url, announce });
+  const { workspace, commandEnv, secrets } = config;
+  const chats = new Chats({ store, agent, service, workspace, commandEnv, secrets, url, announce });
   const gateways = new Map(channels.map((channel) => [channel.name, new Gateway(channel, store, chats)]));
   const token = store.db.secret('sign-in', () => randomBytes(24).toString('base64url'));
 
@@ -79,7 +78,7 @@ export async function startHost(config: Config): Promise<Host> {
       // A webhook that finds no connection is sent again. Those in hand get their answers as the chats close.
       server.close();
       const sent = (): Promise<unknown> =>
-        Promise.all([push.settled(), ...[...gateways.values()].map(({ outbox }) => outbox.settled())]);
+        Promise.all([push.settled(), ...[...gateways.values()].map(({ sender }) => sender.settled())]);
       await Promise.race([chats.closeAll().then(sent), sleep(STOP_PATIENCE_MS)]);
       store.db.close();
     },

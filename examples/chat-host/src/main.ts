@@ -9,7 +9,8 @@ try {
   // Under npm, Ctrl-C comes twice: from the terminal, and passed on.
   const stopped = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
   console.log(`Open ${host.link}`);
-  console.log(`Commands run in ${config.workspace}. Ctrl-C stops this host. Watches go on until: wakeful down`);
+  console.log(`Commands run in ${config.workspace}. Ctrl-C stops this host, and leaves its watches running.`);
+  console.log('To end those too, run "npm start -- down" at the root of the checkout.');
 
   await stopped;
   await host.stop();

@@ -8,6 +8,7 @@ import type { Thread } from './store/threads.ts';
 // Wakeful's largest batch, which a wake holds twice, with every byte escaped.
 const MAX_BODY_BYTES = 64 * 2 ** 20;
 
+const BUSY: Receipt = { outcome: 'busy' };
 const SEEN = {
   repeat: { error: { code: 'repeat', message: 'This delivery has come before, and is not taken again.' } },
   conflict: { error: { code: 'conflict', message: 'This key has come before, with other content.' } },
@@ -35,6 +36,7 @@ export function webhooks({ store: { threads, ledger }, chats, canReply }: Webhoo
     // A thread that is gone has no secret to check with, and saying so changes nothing here.
     const thread = live(c.req.param('thread'));
     if (!thread) return c.json({ outcome: 'gone' } satisfies Receipt, 410);
+    if (chats.isStopping) return c.json(BUSY, 429);
 
     const chat = await chats.of(thread).chat;
     const delivery = await chat.verify(request).catch((error: unknown) => {
@@ -51,7 +53,7 @@ export function webhooks({ store: { threads, ledger }, chats, canReply }: Webhoo
     if (sighting !== 'new') return c.json(SEEN[sighting], 409);
 
     // A tree monitor's word is for the agent, and must not wait on Telegram or Slack.
-    if (delivery.kind === 'wake' && !canReply(thread)) return c.json({ outcome: 'busy' } satisfies Receipt, 429);
+    if (delivery.kind === 'wake' && !canReply(thread)) return c.json(BUSY, 429);
     return c.json(await chat.deliver(delivery));
   });
 }

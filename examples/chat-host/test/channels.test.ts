@@ -91,12 +91,20 @@ describe.each([
     expect(await host.post(watch.thread, refused)).toMatchObject({ status: 409 });
   });
 
-  test('a wake is busy while its channel is turned off', async () => {
-    const { host, watchIn } = await open(StandIn);
-    const { thread } = await watchIn();
+  test('while it is turned off a wake is busy, and what the user is owed waits', async () => {
+    const { channel, host, model, watchIn } = await open(StandIn);
+    const { thread, end } = await watchIn();
+    end();
+    await model.next('has ended');
     await host.stop();
     await host.restart({ TELEGRAM_BOT_TOKEN: '', SLACK_BOT_TOKEN: '', SLACK_APP_TOKEN: '' });
     expect(await host.post(thread, (await host.signerFor(thread))())).toEqual({ status: 429, outcome: 'busy' });
+
+    await model.answer('It is done.', 'its last message was lost');
+    await expect.poll(() => host.stored()).toContain('It is done.');
+    await host.stop();
+    await host.restart();
+    await channel.untilTexts([WATCHING, expect.stringMatching(/^Cut short/), 'It is done.']);
   });
 
   test('a long reply is split to fit, and a 429 in the middle is waited out with nothing lost or repeated', async () => {
@@ -147,6 +155,22 @@ describe.each([
     expect((await host.stop('SIGKILL')).stderr).not.toContain('test-token');
     await host.restart();
     await channel.untilTexts(['The first.', LOST, 'The second.', LOST]);
+  });
+
+  test('the notice of a lost part is tried until it arrives, and the rest follows with no blank message', async () => {
+    const { channel, model } = await open(StandIn);
+    channel.faults = ['down', 'down'];
+    channel.say('One.');
+    await model.answer(`${'x'.repeat(channel.maxLength)}${' '.repeat(channel.maxLength)}The rest.`);
+    await channel.untilTexts([LOST, 'The rest.']);
+    expect(channel.attempts).toHaveLength(4);
+  });
+
+  test('an ending that the model does not answer is told of all the same', async () => {
+    const { channel, model, watchIn } = await open(StandIn);
+    (await watchIn()).end();
+    await model.answer({ text: '', isCutOff: true });
+    await channel.untilTexts([WATCHING, 'No answer: The model said nothing. Ask what became of your watches.']);
   });
 
   test('a chat that takes no more messages loses its watches', async () => {

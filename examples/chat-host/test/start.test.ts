@@ -4,8 +4,9 @@ import { DatabaseSync } from 'node:sqlite';
 import { describe, expect, test } from 'vitest';
 import { Place } from '../../../test/support/place.ts';
 import { calling, ModelServer } from '../../../test/support/scripted-model.ts';
-import { Service } from '../../../test/support/service.ts';
+import { Api, Service } from '../../../test/support/service.ts';
 import { ChatHost, COMMAND, FOLDER } from './support/chat-host.ts';
+import { Telegram } from './support/telegram.ts';
 
 const models = ModelServer.forThisFile();
 const service = Service.forThisFile();
@@ -39,6 +40,37 @@ test('npm start starts Wakeful too, whose watches outlive the host and see none 
   await host.restart({ CHAT_PORT: '0' });
   place.write('there');
   await host.model.answer('It is there.', 'has ended: exited');
+});
+
+test('a service that it starts has none of its tokens for other hosts to see', async () => {
+  const place = Place.forThisTest();
+  place.defer(() => place.run(['down']));
+  const telegram = await new Telegram().start();
+  await ChatHost.start({ place }, models, { ...telegram.env, OPENAI_API_KEY: 'the-model-key' });
+
+  const other = await new Api().attach(place, (await place.json(['status'])).url);
+  await (await other.open({ workspace: place.work })).run('env > env.txt');
+  expect(place.read('env.txt')).toContain('WAKEFUL_HOME');
+  expect(place.read('env.txt')).not.toMatch(/test-token|the-model-key/);
+});
+
+test('a service that another guest started outlives them both', async () => {
+  const place = Place.forThisTest();
+  place.defer(() => place.run(['down']));
+  const guest = place.spawn(['watch', 'echo up; sleep 99']);
+  await expect.poll(() => guest.stdout).toContain('up');
+
+  const host = await ChatHost.start({ place }, models);
+  await host.stop();
+  await guest.signal('SIGINT');
+  expect(await place.run(['status'])).toMatchObject({ code: 0 });
+});
+
+test('its keys are redacted from output, though the service never had them', async () => {
+  const host = await ChatHost.start(service, models, { OPENAI_API_KEY: 'plain-words-here' });
+  await host.say('Watch it.');
+  (await host.watch()).write('it said plain-words-here\n');
+  expect((await host.model.answer('Noted.')).fresh).toContain('it said [REDACTED]');
 });
 
 test("Anthropic's key is enough", async () => {

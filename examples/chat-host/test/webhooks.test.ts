@@ -1,4 +1,6 @@
-import { describe, expect, test } from 'vitest';
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { ASKED, BEGUN, click, say, shown, untilShown, webChatForThisFile } from './support/page.ts';
 
 const { service, watching } = webChatForThisFile();
@@ -118,4 +120,26 @@ describe('a failure once the turn has begun', () => {
       ]);
     },
   );
+});
+
+test('a host that is stopping answers busy on a connection that it still has', async () => {
+  const { host, watch } = await watching();
+  const { headers, body } = (await host.signerFor(watch.thread))();
+  const posting = request(`${host.url}/hooks/${watch.thread}`, {
+    method: 'POST',
+    headers: { ...headers, expect: '100-continue' },
+  });
+  await once(posting, 'continue');
+
+  // It waits for the service to take its last events, which keeps it alive for the rest of the request.
+  await host.say('Still there?', watch.thread);
+  await host.model.next();
+  service.process.child.kill('SIGSTOP');
+  onTestFinished(() => service.process.child.kill('SIGCONT'));
+  const stopped = host.stop();
+  await expect.poll(() => fetch(host.url).then(Boolean, () => false)).toBe(false);
+
+  const [response] = await once(posting.end(body), 'response');
+  expect(response.statusCode).toBe(429);
+  expect(await stopped).toMatchObject({ code: 0 });
 });

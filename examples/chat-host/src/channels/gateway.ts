@@ -5,14 +5,14 @@ import { log } from '../log.ts';
 import type { Store } from '../store/store.ts';
 import type { Thread } from '../store/threads.ts';
 import type { Channel, Incoming } from './channel.ts';
-import { Outbox } from './outbox.ts';
+import { Sender } from './sender.ts';
 
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 30_000;
 
 /** Joins one channel to the chats: it keeps it connected, and lets only its listed users through. */
 export class Gateway {
-  readonly outbox: Outbox;
+  readonly sender: Sender;
   readonly #channel: Channel;
   readonly #store: Store;
   readonly #chats: Chats;
@@ -22,7 +22,7 @@ export class Gateway {
     this.#channel = channel;
     this.#store = store;
     this.#chats = chats;
-    this.outbox = new Outbox({
+    this.sender = new Sender({
       store,
       channel,
       isConnected: () => this.#isConnected,
@@ -32,7 +32,7 @@ export class Gateway {
 
   /** While it cannot, wakes wait in Wakeful, where their lines gather. */
   canReply(thread: Thread): boolean {
-    return this.#isConnected && !this.outbox.hasBacklog(thread);
+    return this.#isConnected && this.#store.outbox.next(thread.id) === undefined;
   }
 
   /** For as long as the process lives. */
@@ -46,7 +46,7 @@ export class Gateway {
       log.info({ channel: channel.name }, 'Connected');
       this.#isConnected = true;
       retryMs = FIRST_RETRY_MS;
-      this.outbox.resume();
+      this.sender.resume();
     };
 
     for (; ; retryMs = Math.min(2 * retryMs, LAST_RETRY_MS)) {
@@ -63,7 +63,7 @@ export class Gateway {
 
   #hear({ id, userId, address, text, isAddressed, isReset }: Incoming): void {
     const { name, allowedUsers } = this.#channel;
-    const { threads, ledger } = this.#store;
+    const { threads, ledger, outbox } = this.#store;
 
     const known = threads.at(name, address);
     if (!known && !isAddressed) return;
@@ -78,13 +78,14 @@ export class Gateway {
 
       const thread = known ?? threads.create(text, name, address);
       if (isReset) {
-        this.outbox.add(thread, 'That conversation has ended, with its watches. Your next message begins a new one.');
+        outbox.add(thread.id, 'That conversation has ended, with its watches. Your next message begins a new one.');
         void this.#chats.archive(thread);
       } else if (thread.isTerminated) {
-        this.outbox.add(thread, `A monitor has terminated this conversation. ${this.#channel.howToBeginAnew}`);
+        outbox.add(thread.id, `A monitor has terminated this conversation. ${this.#channel.howToBeginAnew}`);
       } else {
         this.#chats.of(thread).ask(text);
       }
+      this.sender.drain(thread);
     });
   }
 }

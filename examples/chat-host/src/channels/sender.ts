@@ -1,22 +1,19 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../failure.ts';
 import { log } from '../log.ts';
-import type { Database } from '../store/database.ts';
+import type { Outgoing } from '../store/outbox.ts';
 import type { Store } from '../store/store.ts';
 import type { Thread } from '../store/threads.ts';
-import type { Channel } from './channel.ts';
-import { split } from './split.ts';
+import type { Channel, Refusal } from './channel.ts';
+import { firstPart } from './split.ts';
 
 const LOST = 'A message to you may have been lost here. Ask me to repeat it.';
-const AFTER_DOUBT_MS = 1_000;
+const FIRST_RETRY_MS = 1_000;
+const LAST_RETRY_MS = 300_000;
 
-interface Row {
-  id: number;
-  text: string;
-  is_sending: number;
-}
+type Outcome = 'sent' | 'in_doubt' | Refusal;
 
-export interface OutboxSettings {
+export interface SenderSettings {
   store: Store;
   channel: Channel;
   isConnected(): boolean;
@@ -24,34 +21,24 @@ export interface OutboxSettings {
   onGone(thread: Thread): void;
 }
 
-/** Sends each thread's messages in order, through outages and restarts. One in doubt is never sent again, but told of. */
-export class Outbox {
-  readonly #settings: OutboxSettings;
-  readonly #db: Database;
+/** Empties the outbox into one channel. A part in doubt is never sent again: a notice is, until one surely arrives. */
+export class Sender {
+  readonly #settings: SenderSettings;
   readonly #draining = new Map<string, Promise<void>>();
 
-  constructor(settings: OutboxSettings) {
+  constructor(settings: SenderSettings) {
     this.#settings = settings;
-    this.#db = settings.store.db;
   }
 
-  add(thread: Thread, text: string): void {
-    this.#db.atomically(() => {
-      for (const part of split(text, this.#settings.channel)) {
-        this.#db.run`INSERT INTO outbox (thread, text) VALUES (${thread.id}, ${part})`;
-      }
-    });
-    this.#drain(thread);
-  }
-
-  hasBacklog(thread: Thread): boolean {
-    return this.#next(thread) !== undefined;
+  drain(thread: Thread): void {
+    if (!this.#draining.has(thread.id)) this.#draining.set(thread.id, this.#sendAll(thread));
   }
 
   resume(): void {
-    for (const { id } of this.#db.all<{ id: string }>`SELECT DISTINCT thread AS id FROM outbox`) {
-      const thread = this.#settings.store.threads.get(id);
-      if (thread?.channel === this.#settings.channel.name) this.#drain(thread);
+    const { store, channel } = this.#settings;
+    for (const id of store.outbox.threads()) {
+      const thread = store.threads.get(id);
+      if (thread?.channel === channel.name) this.drain(thread);
     }
   }
 
@@ -59,18 +46,23 @@ export class Outbox {
     await Promise.all(this.#draining.values());
   }
 
-  #drain(thread: Thread): void {
-    if (!this.#draining.has(thread.id)) this.#draining.set(thread.id, this.#sendAll(thread));
-  }
-
   async #sendAll(thread: Thread): Promise<void> {
+    const { store, isConnected, onGone } = this.#settings;
+    let doubts = 0;
+
     try {
       // The transaction that added the message has yet to commit.
       await setImmediate();
 
-      for (let row = this.#next(thread); row && this.#settings.isConnected(); row = this.#next(thread)) {
-        if (row.is_sending) this.#giveUp(row);
-        else await sleep(await this.#send(thread, row));
+      for (let next = store.outbox.next(thread.id); next && isConnected(); next = store.outbox.next(thread.id)) {
+        const outcome = await this.#sendPart(thread, next);
+        if (outcome === 'sent') doubts = 0;
+        else if (outcome === 'in_doubt') await sleep(Math.min(FIRST_RETRY_MS * 2 ** doubts++, LAST_RETRY_MS));
+        else if (outcome !== 'gone') await sleep(outcome.retryInMs);
+        else {
+          store.outbox.clear(thread.id);
+          onGone(thread);
+        }
       }
     } catch (error) {
       log.error({ err: error, thread: thread.id }, 'The outbox could not be written');
@@ -79,36 +71,28 @@ export class Outbox {
     }
   }
 
-  /** Gives the time to wait before the next. A row that it leaves as sending, as a crash does, is in doubt. */
-  async #send(thread: Thread, { id, text }: Row): Promise<number> {
-    const { channel, onGone } = this.#settings;
-    this.#db.run`UPDATE outbox SET is_sending = 1 WHERE id = ${id}`;
+  async #sendPart(thread: Thread, message: Outgoing): Promise<Outcome> {
+    const { store, channel } = this.#settings;
+    const part = message.doubtful > 0 ? LOST : firstPart(message.text, channel);
+    const length = message.doubtful || part.length;
 
+    // Written first, so that a crash leaves it in doubt. Both services refuse a blank message.
+    store.outbox.setDoubtful(message, length);
+    const outcome = part.trim() ? await this.#send(thread, channel.escape(part)) : 'sent';
+
+    if (outcome === 'sent') store.outbox.shorten(message, length);
+    else if (outcome !== 'in_doubt') store.outbox.setDoubtful(message, message.doubtful);
+    return outcome;
+  }
+
+  async #send(thread: Thread, escaped: string): Promise<Outcome> {
+    const { channel } = this.#settings;
     try {
-      await channel.send(thread.address, text);
-      this.#db.run`DELETE FROM outbox WHERE id = ${id}`;
-      return 0;
+      await channel.send(thread.address, escaped);
+      return 'sent';
     } catch (error) {
       log.warn({ channel: channel.name, thread: thread.id, cause: messageOf(error) }, 'A message was not taken');
-      const refusal = channel.refusalIn(error);
-      if (refusal === undefined) return AFTER_DOUBT_MS;
-
-      if (refusal === 'gone') {
-        this.#db.run`DELETE FROM outbox WHERE thread = ${thread.id}`;
-        onGone(thread);
-        return 0;
-      }
-      this.#db.run`UPDATE outbox SET is_sending = 0 WHERE id = ${id}`;
-      return refusal.retryInMs;
+      return channel.refusalIn(error) ?? 'in_doubt';
     }
-  }
-
-  #giveUp({ id, text }: Row): void {
-    if (text === LOST) this.#db.run`DELETE FROM outbox WHERE id = ${id}`;
-    else this.#db.run`UPDATE outbox SET text = ${LOST}, is_sending = 0 WHERE id = ${id}`;
-  }
-
-  #next(thread: Thread): Row | undefined {
-    return this.#db.get`SELECT * FROM outbox WHERE thread = ${thread.id} ORDER BY id LIMIT 1`;
   }
 }

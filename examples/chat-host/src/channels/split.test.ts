@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { slack } from './slack.ts';
-import { split } from './split.ts';
+import { firstPart } from './split.ts';
 import { telegram } from './telegram.ts';
 
 const settings = { token: '1:a', botToken: 'a', appToken: 'a', allowedUsers: [] };
@@ -10,7 +10,11 @@ const texts = fc.string({
   maxLength: 200,
   size: 'max',
 });
-const unblank = (text) => text.replace(/\s/g, '');
+
+function split(text, channel) {
+  const part = firstPart(text, channel);
+  return text ? [channel.escape(part), ...split(text.slice(part.length), channel)] : [];
+}
 
 test.each([
   ['Telegram', telegram(settings), /(^|[^A-Za-z0-9])@(?!\u2060)/, (text) => text.replaceAll('\u2060', '')],
@@ -26,10 +30,10 @@ test.each([
       const parts = split(text, { ...channel, maxLength });
       for (const part of parts) {
         expect(part.length).toBeLessThanOrEqual(maxLength);
-        expect(part.isWellFormed() && /\S/.test(part)).toBe(true);
+        expect(part.isWellFormed()).toBe(true);
         expect(part).not.toMatch(unsafe);
       }
-      expect(unblank(parts.map(restore).join(''))).toBe(unblank(text));
+      expect(parts.map(restore).join('')).toBe(text);
     }),
   );
 });

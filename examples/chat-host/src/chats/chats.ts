@@ -6,15 +6,21 @@ import { type ChatSettings, ThreadChat } from './thread-chat.ts';
 
 const IDLE_MS = 10 * 60_000;
 const END_PATIENCE_MS = 10_000;
+const NEVER = new Promise(() => undefined);
 
 /** The threads that are in use. One is opened by a message or a webhook, and closed when it has long been idle. */
 export class Chats {
   readonly #settings: ChatSettings;
   readonly #open = new Map<string, { chat: ThreadChat; idle: NodeJS.Timeout }>();
   readonly #closing = new Map<string, Promise<unknown>>();
+  #isStopping = false;
 
   constructor(settings: ChatSettings) {
     this.#settings = settings;
+  }
+
+  get isStopping(): boolean {
+    return this.#isStopping;
   }
 
   /** Gives their conversations this host's address, which may be new, and looks for endings that were lost. */
@@ -27,7 +33,9 @@ export class Chats {
     known?.idle.refresh();
     if (known) return known.chat;
 
-    const chat = new ThreadChat(thread, this.#settings, this.#closing.get(thread.id));
+    // A question that comes as the host stops is saved, and told of at the next start as one that was cut short.
+    const after = this.#isStopping ? NEVER : this.#closing.get(thread.id);
+    const chat = new ThreadChat(thread, this.#settings, after);
     const idle = setTimeout(() => (chat.isIdle ? this.#close(thread.id) : idle.refresh()), IDLE_MS);
     this.#open.set(thread.id, { chat, idle });
     return chat;
@@ -49,6 +57,7 @@ export class Chats {
 
   /** Leaves every watch running, for the next start to resume. */
   async closeAll(): Promise<void> {
+    this.#isStopping = true;
     for (const id of this.#open.keys()) void this.#close(id);
     await Promise.all(this.#closing.values());
   }

@@ -69,14 +69,16 @@ export class Recorder {
 
   onTurn(result: Unprompted): void {
     const { isAsked = false, isNews = false, said = [], wakes = [] } = this.#turn ?? {};
+    // Nobody waits on the answer to such a wake, and another will follow it.
+    const isRoutine = !isAsked && wakes.length > 0 && !wakes.some(({ ending }) => ending);
     this.#turn = undefined;
     this.#noteWork();
 
     if (result.type === 'terminated') this.#noteTermination(result);
-    else if (result.type === 'failed') this.#noteFailure(result.error, { isNews, wakes });
+    else if (result.type === 'failed') this.#noteFailure(result.error, isNews, isRoutine);
     else if (result.type === 'silent') for (const wake of wakes) this.#store.entries.silence(this.#thread.id, wake);
     else if (said.length > 0) this.#announce(this.#thread, said.join('\n\n'), isNews);
-    else if (isAsked) this.notice('No answer', 'The model said nothing. Ask again.', isNews);
+    else if (!isRoutine) this.notice('No answer', `The model said nothing. ${adviceFor(isNews)}`, isNews);
 
     this.#isFailing = result.type === 'failed' && isNews;
   }
@@ -143,18 +145,17 @@ export class Recorder {
     );
   }
 
-  #noteFailure(error: unknown, { isNews, wakes }: Pick<Turn, 'isNews' | 'wakes'>): void {
+  #noteFailure(error: unknown, isNews: boolean, isRoutine: boolean): void {
     log.error({ thread: this.#thread.id, cause: messageOf(error) }, 'A turn failed');
     // With the model down, a busy watch would have its user told at every wake.
-    if (this.#isFailing && wakes.length > 0 && !wakes.some(({ ending }) => ending)) return;
+    if (this.#isFailing && isRoutine) return;
 
     // The error's own words are not saved, since a provider may quote the prompt, and so a wake.
     const last = RetryError.isInstance(error) ? error.lastError : error;
     const status = APICallError.isInstance(last) && last.statusCode ? ` (status ${last.statusCode})` : '';
-    const missed = isNews ? ' Ask what became of your watches.' : '';
     this.notice(
       'The agent failed',
-      `It could not answer${status}. The chat host's log has the cause.${missed}`,
+      `It could not answer${status}. The chat host's log has the cause. ${adviceFor(isNews)}`,
       isNews,
     );
   }
@@ -162,4 +163,8 @@ export class Recorder {
   #noteWork(): void {
     this.#store.threads.setWorking(this.#thread.id, this.isWorking);
   }
+}
+
+function adviceFor(isNews: boolean): string {
+  return isNews ? 'Ask what became of your watches.' : 'Ask again.';
 }

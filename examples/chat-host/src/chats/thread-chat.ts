@@ -15,6 +15,7 @@ export interface ChatSettings {
   service: FindService;
   workspace: string;
   commandEnv: Record<string, string | undefined>;
+  secrets: string[];
   /** Where this host listens. */
   url: string;
   announce: Announce;
@@ -49,7 +50,7 @@ export class ThreadChat {
     this.chat
       .then((chat) => chat.send(text))
       .catch((error: unknown): Unprompted => ({ type: 'failed', error }))
-      .then((result) => this.#saveWithAwaited(() => this.#recorder.onAnswer(result)))
+      .then((result) => this.#save(() => this.#recorder.onAnswer(result)))
       .catch((error: unknown) => log.error({ err: error, thread: this.#id }, 'An answer could not be saved'));
   }
 
@@ -60,7 +61,7 @@ export class ThreadChat {
   }
 
   async #connect({ id, channel, awaited }: Thread, settings: ChatSettings): Promise<Chat> {
-    const { store, agent, service, workspace, commandEnv, url } = settings;
+    const { store, agent, service, workspace, commandEnv, secrets, url } = settings;
 
     this.#connected = await connect(agent, {
       id,
@@ -68,25 +69,19 @@ export class ThreadChat {
       webhook: `${url}/hooks/${id}`,
       settings: { channel, workspace },
       env: commandEnv,
+      secrets,
       // A silent answer may have left a message of reasoning alone, which providers refuse.
       history: pruneMessages({ messages: store.threads.history(id), reasoning: 'all' }),
       awaited,
       maxSilentWakes: MAX_SILENT_WAKES,
-      onHistory: (messages) => this.#saveWithAwaited(() => this.#recorder.onHistory(messages)),
-      onTurn: (result) => this.#saveWithAwaited(() => this.#recorder.onTurn(result)),
-      // An ending stays awaited until its turn has got somewhere, so that a crash does not lose it.
+      onAwaited: (now) => this.#save(() => store.threads.setAwaited(id, now)),
+      onHistory: (messages) => this.#save(() => this.#recorder.onHistory(messages)),
+      onTurn: (result) => this.#save(() => this.#recorder.onTurn(result)),
       onHandover: (handover) => this.#save(() => this.#recorder.onHandover(handover)),
       onWatches: (live, ended) => this.#save(() => store.watches.noteAll(id, [...live, ...ended])),
       onNotice: (text) => log.warn({ thread: id }, text),
     });
     return this.#connected;
-  }
-
-  #saveWithAwaited(write: () => void): void {
-    this.#save(() => {
-      write();
-      this.#store.threads.setAwaited(this.#id, this.#connected?.awaited ?? []);
-    });
   }
 
   #save(write: () => void): void {

@@ -46,9 +46,10 @@ CREATE INDEX ledger_by_age ON ledger (seen_at);
 CREATE TABLE outbox (
   id INTEGER PRIMARY KEY,
   thread TEXT NOT NULL REFERENCES threads ON DELETE CASCADE,
-  text TEXT NOT NULL,
-  is_sending INTEGER NOT NULL DEFAULT 0
+  text TEXT NOT NULL, -- What is left of it.
+  doubtful INTEGER NOT NULL DEFAULT 0 -- How much of its start was in a request whose answer is not known.
 ) STRICT;
+CREATE INDEX outbox_by_thread ON outbox (thread);
 
 CREATE TABLE subscriptions (endpoint TEXT PRIMARY KEY, p256dh TEXT NOT NULL, auth TEXT NOT NULL) STRICT;
 CREATE TABLE secrets (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;

@@ -9,7 +9,7 @@ export class StandIn {
   sent = [];
   /** The time of every request to send one. */
   attempts = [];
-  /** For the next requests to send, in turn: `limit`, `reset`, `hang` or `gone`. Anything else lets one through. */
+  /** For the next requests to send, in turn: `limit`, `down`, `reset`, `hang` or `gone`. Anything else lets one through. */
   faults = [];
   server = createServer(async (request, response) => {
     const reply = (body, status = 200, headers = {}) =>
@@ -37,6 +37,7 @@ export class StandIn {
   take(message, { request, reply }, refusals, accepted) {
     this.attempts.push(performance.now());
     const fault = this.faults.shift();
+    if (fault === 'down') return reply({ ok: false, error_code: 503, description: 'Service Unavailable' }, 503);
     if (refusals[fault]) return refusals[fault]();
 
     this.sent.push(message);

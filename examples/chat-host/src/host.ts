@@ -35,12 +35,6 @@ export async function startHost(config: Config): Promise<Host> {
   const store = openStore(config.dataFolder);
   const channels = await loadChannels(config);
 
-  // One that stopped with this host would take every watch with it.
-  const service = localService({ lasting: true, env: config.serviceEnv });
-  await service({ mayStart: true, signal: new AbortController().signal }).catch((error: unknown) => {
-    throw new Failure(`Wakeful did not start. ${messageOf(error)}`);
-  });
-
   const server = createServer().listen(config.port, '127.0.0.1');
   await once(server, 'listening').catch((error: unknown) => {
     throw new Failure(`Cannot listen on port ${config.port} (${messageOf(error)}). Set another CHAT_PORT.`);
@@ -58,6 +52,8 @@ export async function startHost(config: Config): Promise<Host> {
   const canReply = (thread: Thread): boolean =>
     thread.channel === WEB || (gateways.get(thread.channel)?.canReply(thread) ?? false);
 
+  // One that stopped with this host would take every watch with it.
+  const service = localService({ lasting: true, env: config.serviceEnv });
   const { workspace, commandEnv, secrets } = config;
   const chats = new Chats({ store, agent, service, workspace, commandEnv, secrets, url, announce });
   const gateways = new Map(channels.map((channel) => [channel.name, new Gateway(channel, store, chats)]));
@@ -69,6 +65,10 @@ export async function startHost(config: Config): Promise<Host> {
     .route('/', page());
   server.on('request', getRequestListener(app.fetch));
 
+  // Last of what can fail, so that a refusal leaves no service behind.
+  await service({ mayStart: true, signal: new AbortController().signal }).catch((error: unknown) => {
+    throw new Failure(`Wakeful did not start. ${messageOf(error)}`);
+  });
   chats.resumeUnfinished();
   for (const gateway of gateways.values()) void gateway.stayConnected();
 

@@ -1,5 +1,6 @@
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { VERSION } from '../../libs/shared/platform/version.ts';
+import { HOST_IDS } from './install/hosts.ts';
 import { addExamples } from './terminal/examples.ts';
 
 const MAX_PORT = 65_535;
@@ -159,7 +160,7 @@ export function createProgram(): Command {
     .action(async (flags) => (await import('./commands/audit.ts')).audit(flags));
 
   command(program, 'install', 'connect an agent host: give it watches and tree monitors')
-    .addArgument(new Argument('<host>').choices(['pi', 'claude-code']))
+    .addArgument(new Argument('<host>').choices(HOST_IDS))
     .option('--project', 'for this folder alone (default: for the user)')
     .option('--remove', 'take it out again')
     .action(async (host, flags) => (await import('./commands/install.ts')).install(host, flags));
@@ -175,6 +176,11 @@ export function createProgram(): Command {
     .option('--start')
     .option('--lasting')
     .action(async (flags) => (await import('./commands/locate.ts')).locate(flags));
+
+  // An installed adapter asks this of the `wakeful` on PATH, which may be a package manager's shim.
+  program.command('where', { hidden: true }).action(async () => {
+    process.stdout.write(`${(await import('./install/runtime.ts')).THIS_RUNTIME.main}\n`);
+  });
 
   // Installed plugins name these two.
   const plugin = program.command('claude-code', { hidden: true });

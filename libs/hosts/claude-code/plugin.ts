@@ -63,7 +63,7 @@ const TIMEOUTS_S: Partial<Record<HookName, number>> = {
 // Interrupt cannot, since the terminal ignores the exit of its hooks.
 const ARMS_WAITER: HookName[] = ['UserPromptSubmit', 'Stop'];
 
-/** The plugin's files, by their path. `command` is the program and arguments that run `wakeful`. */
+/** The plugin's files, by their path. `command` is the program and arguments that run the launcher of `wakeful`. */
 export function pluginFiles([command, ...args]: string[], version: string): Record<string, object | string> {
   const waiter = {
     type: 'command',
@@ -89,10 +89,16 @@ export function pluginFiles([command, ...args]: string[], version: string): Reco
     ];
   });
 
+  // No other hook can speak if the server cannot be started.
+  const start = { type: 'command', command, args: [...args, '--session-start'], timeout: HOOK_TIMEOUT_S };
+  const env = { WAKEFUL_HOST_PWD: `\${PWD:-}` };
+
   return {
     '.claude-plugin/plugin.json': { name: 'wakeful', version, description: 'Watches and tree monitors' },
-    '.mcp.json': { mcpServers: { wakeful: { command, args: [...args, 'claude-code', 'serve'], alwaysLoad: true } } },
-    'hooks/hooks.json': { hooks: Object.fromEntries(hooks) },
+    '.mcp.json': {
+      mcpServers: { wakeful: { command, args: [...args, 'claude-code', 'serve'], env, alwaysLoad: true } },
+    },
+    'hooks/hooks.json': { hooks: { SessionStart: [{ hooks: [start] }], ...Object.fromEntries(hooks) } },
     [REPORT_SCRIPT]: PRINT_REPORT,
   };
 }

@@ -135,11 +135,7 @@ export function createProgram(): Command {
     .option(...CONFIG)
     .action(async (flags) => (await import('./commands/notify.ts')).testPlaces(flags));
 
-  command(
-    program,
-    'check <file...>',
-    'validate monitor files, and warn of blind guards; with --json, print the resolved definitions',
-  )
+  command(program, 'check [file...]', 'validate these monitor files, or all that apply here, and warn of blind guards')
     .option(...CONFIG)
     .action(async (files, flags) => {
       process.exitCode = await (await import('./commands/check.ts')).checkFiles(files, flags);

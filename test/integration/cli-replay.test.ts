@@ -209,6 +209,39 @@ describe('check', () => {
     );
   });
 
+  test('with no file, checks what the service would read here', async () => {
+    const place = Place.forThisTest();
+    const empty = await place.run(['check']);
+    expect([empty.code, empty.stdout]).toEqual([0, '']);
+    expect(empty.stderr).toMatch(/no monitors in .*work\/.claude\/monitors.*wakeful monitors add/);
+
+    const write = (path, name, keys = 'when: [{ costUsd: 5 }]\nthen: { action: inject, message: x }') =>
+      place.write(path, `---\nname: ${name}\ndescription: x\n${keys}\n---\nWatch.`);
+    const plugin = write('plugin/monitors/deep/MONITOR.md', 'deep', '');
+    const weaker = write('../.claude/monitors/cost.md', 'cost', '');
+    const stronger = write('.claude/monitors/cost.md', 'cost');
+    const twin = write('.claude/monitors/cost copy.md', 'cost');
+    place.write('.claude/monitors/README.md', 'Our guards.');
+    const config = (enabled) =>
+      place.write('config.json', JSON.stringify({ monitor: { enabled, plugin_dirs: ['~/work/plugin'] } }));
+
+    const { code, stdout, stderr } = await place.run(['check', '--config', config(true)]);
+    expect(code).toBe(1);
+    expect(stdout.trimEnd().split('\n')).toEqual([
+      `${plugin}: deep is valid.`,
+      `${weaker}: cost is valid, but ${stronger} overrides it.`,
+      `${stronger}: cost is valid.`,
+    ]);
+    expect(stderr.trimEnd().split('\n')).toEqual([
+      `${twin}:1: ${stronger} is also named "cost", and wins. Rename one.`,
+      expect.stringMatching(/MONITOR.md: warning: .*No model is named/),
+    ]);
+
+    const off = JSON.parse((await place.run(['check', '--json', '--config', config(false)])).stdout);
+    expect(off.items.map(({ name }) => name)).toEqual(['deep', 'cost']);
+    expect(off.warnings.map(({ code }) => code)).toEqual(['monitors_disabled', 'monitors_disabled']);
+  });
+
   test('warns of guards that would look armed, and still passes them', async () => {
     const place = Place.forThisTest();
     const rule = 'then: { action: inject, message: x }';

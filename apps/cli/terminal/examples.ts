@@ -37,7 +37,7 @@ const EXAMPLES: Record<string, [line: string, does: string][]> = {
   release: [['release', 'let the only held agent go on']],
   outcome: [['outcome || echo stopped', 'after a headless run in this folder']],
   notify: [['notify --test', 'before you leave an agent alone']],
-  check: [['check .claude/monitors/*.md', 'name each fault by its line']],
+  check: [['check', 'name each fault in the monitors here by its line']],
   replay: [
     ['replay session.jsonl --monitor loop-guard', 'where it would have interrupted'],
     [

@@ -1,5 +1,3 @@
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
 import type { Backend } from '../../../libs/shared/backend/backend.ts';
 import type { Config } from '../../../libs/shared/config/config-schema.ts';
 import type { Conversation } from '../../../libs/shared/contract/conversations.ts';
@@ -8,6 +6,7 @@ import { type FileMonitor, type FileSource, keepLastGood } from '../../../libs/s
 import { syncMonitors } from '../../../libs/shared/monitors/sync.ts';
 import { logStoreError } from '../../../libs/shared/platform/store/retry.ts';
 import { repeat } from '../../../libs/shared/platform/time/repeat.ts';
+import { findFolders } from './find-folders.ts';
 import { MonitorFolder } from './monitor-folder.ts';
 
 // Folders are checked, not subscribed to: most do not exist yet, and mounted ones send no events.
@@ -106,14 +105,11 @@ export class FileFollower {
 
   /** Weakest first. */
   #foldersOf({ workspace, trustWorkspace, treeMonitors }: Conversation): MonitorFolder[] {
-    const { enabled, plugin_dirs: plugins } = this.#backend.config.monitor;
-    if (!enabled || !treeMonitors) return [];
+    const { config } = this.#backend;
+    if (!config.monitor.enabled || !treeMonitors) return [];
 
-    return [
-      ...plugins.map((plugin) => this.#folder('plugin', resolve(plugin.replace(/^~(?=\/)/, homedir), 'monitors'))),
-      this.#folder('user', join(homedir(), '.claude/monitors')),
-      ...(trustWorkspace ? [this.#folder('workspace', resolve(workspace ?? '.', '.claude/monitors'))] : []),
-    ];
+    const folders = findFolders(config, trustWorkspace ? (workspace ?? '.') : undefined);
+    return folders.map(([source, path]) => this.#folder(source, path));
   }
 
   #folder(source: FileSource, path: string): MonitorFolder {

@@ -30,6 +30,7 @@ const STATUS = {
   conversation_terminated: 409,
   monitor_ended: 409,
   stdin_closed: 409,
+  sandbox_changed: 409,
   monitor_exists: 409,
   monitor_unusable: 409,
   body_too_large: 413,

@@ -33,7 +33,7 @@ export function findStartDenial(
   gatekeeper: Gatekeeper,
   { conversation: { uid }, request, idempotencyKey }: Start,
 ): Promise<Problem | undefined> {
-  const { origin, env = {}, secrets = [], ...input } = request;
+  const { origin, env = {}, secrets = [], sandbox: _sandbox, ...input } = request;
 
   return findDenial(
     gatekeeper,

@@ -21,6 +21,9 @@ import { findDenial } from './find-denial.ts';
 import { requireOwnWatch, requireTool } from './requirements.ts';
 
 const NO_NEWLINE = 'The text does not end with a newline, so a program that reads lines is still waiting for one.';
+const SANDBOX_CHANGED =
+  "This watch did not start under the sandbox that the agent's shell has now, so nothing was sent. " +
+  'Stop it, and start it again.';
 
 export function addInputRoute(routes: Routes, backend: Backend, topics: Topics, gatekeeper: Gatekeeper): void {
   const { store, keyring, log } = backend;
@@ -44,7 +47,7 @@ export function addInputRoute(routes: Routes, backend: Backend, topics: Topics, 
       const watch = await requireOwnWatch(backend, conversation, id);
 
       // Without a key it gets one of its own, since Redis's client may repeat a PUBLISH.
-      const { origin, ...content } = body;
+      const { origin, sandbox, ...content } = body;
       const key = keyring.fingerprint(headers['idempotency-key'] ?? randomId());
       const input = { key, request: keyring.fingerprint(JSON.stringify([key, content.text, content.close])) };
 
@@ -52,6 +55,9 @@ export function addInputRoute(routes: Routes, backend: Backend, topics: Topics, 
       if (earlier && earlier.request !== input.request) throw ApiError.from(INPUT_CONFLICT);
       if (earlier) return c.json(receiptOf(id, body));
       if (hasEnding(watch)) throw ApiError.from(WATCH_ENDED);
+      if (sandbox && watch.hostSandbox !== keyring.fingerprint(JSON.stringify(sandbox))) {
+        throw new ApiError('sandbox_changed', SANDBOX_CHANGED);
+      }
 
       const call = {
         uid: conversation.uid,

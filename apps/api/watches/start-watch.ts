@@ -115,7 +115,7 @@ function prepare(backend: Backend, start: Start): { admission: Admission; order:
     opensStdin: request.stdin === 'open',
     whilePid: request.while_pid,
     patterns: patternsOf(request),
-    sandbox: { service: config.sandbox, conversation: conversation.sandbox },
+    sandbox: { service: config.sandbox, conversation: conversation.sandbox, host: request.sandbox },
     policy,
     startBy,
   };
@@ -128,6 +128,7 @@ function prepare(backend: Backend, start: Start): { admission: Admission; order:
     chainDepth: origin.chainDepth,
     policy,
     startBy,
+    hostSandbox: request.sandbox && keyring.fingerprint(JSON.stringify(request.sandbox)),
     idempotency:
       idempotencyKey === undefined
         ? undefined
@@ -144,8 +145,8 @@ function patternsOf(request: CheckedStartRequest): LinePatterns {
 
 /** Equal for two requests that ask for the same, whether or not they name a default. */
 function toolArgumentsOf(request: CheckedStartRequest): string {
-  const { origin: _origin, env: _env, secrets: _secrets, command, description, timeout_ms, ...others } = request;
-  const { durable, before_lines: _before, after_lines: _after, stdin, ...rest } = others;
+  const { origin: _origin, env: _env, secrets: _secrets, sandbox: _sandbox, command, description, ...others } = request;
+  const { timeout_ms, durable, before_lines: _before, after_lines: _after, stdin, ...rest } = others;
 
   return JSON.stringify({
     command,

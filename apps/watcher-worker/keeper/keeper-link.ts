@@ -6,6 +6,7 @@ import { pause } from '../../../libs/shared/platform/time/repeat.ts';
 import { OWN_GUARD } from '../processes/guard.ts';
 import { Ledger, LedgerInUse } from '../processes/ledger.ts';
 import { recover } from '../processes/recover.ts';
+import { unavailable } from '../sandbox/bubblewrap.ts';
 import { ANSWER_MS, answerOn, connectToKeeper, type KeeperConnection, spawnKeeper } from './connect.ts';
 import type { DurableWatch } from './durable-watch.ts';
 import { EndingFiles } from './ending-files.ts';
@@ -14,10 +15,14 @@ import { type KeptWatch, PROTOCOL, type Start } from './protocol.ts';
 import { markStore, refuseOtherStore } from './store-mark.ts';
 
 const RETRY_MS = 100;
+const OLD_KEEPER =
+  "The keeper of durable watches is older than the service, and cannot apply a host's sandbox. " +
+  'Leave "durable" out, or end the keeper and its watches with `wakeful down --force`.';
 
 interface Attachment {
   channel: KeeperConnection['channel'];
   watches: Map<string, DurableWatch>;
+  knowsHostSandbox: boolean;
 }
 
 /** A watcher's link to its machine's keeper, which it starts when a durable watch first needs one. */
@@ -91,6 +96,7 @@ export class KeeperLink {
     return this.#inTurn(async () => {
       const attachment = this.#attachment ?? (await this.#startKeeper());
       if (this.#isClosed) throw new Failure('the watcher is stopping');
+      if (start.plan.shell.sandbox?.host && !attachment.knowsHostSandbox) throw unavailable(OLD_KEEPER);
 
       attachment.channel.send({ type: 'start', ...start });
       bind(attachment, watch);
@@ -128,13 +134,13 @@ export class KeeperLink {
   }
 
   /** Undefined if the keeper has exited. */
-  async #attachTo({ channel }: KeeperConnection): Promise<KeptWatch[] | undefined> {
+  async #attachTo({ channel, hello }: KeeperConnection): Promise<KeptWatch[] | undefined> {
     markStore(keeperFolder(this.#home, this.#machine));
     channel.send({ type: 'attach', graceMs: this.#graceMs, guard: OWN_GUARD });
     const answer = await answerOn(channel);
     if (answer?.type !== 'attached') return undefined;
 
-    this.#attachment = { channel, watches: new Map() };
+    this.#attachment = { channel, watches: new Map(), knowsHostSandbox: hello.knowsHostSandbox === true };
     return answer.watches;
   }
 

@@ -48,7 +48,7 @@ export class Keeper {
     const running = [...this.#commands.values()].flatMap(({ name, hasEnded }) => (hasEnded ? [] : [name]));
     this.#connections.add(connection);
     const graceLeftMs = this.#graceMs - (this.#watcher ? 0 : performance.now() - this.#aloneSince);
-    const standing = { running, released: this.#isReleased, graceLeftMs };
+    const standing = { running, released: this.#isReleased, graceLeftMs, knowsHostSandbox: true } as const;
     connection.send({ type: 'hello', protocol: PROTOCOL, pid: process.pid, key: this.#key, ...standing });
 
     for await (const message of connection.messages) this.#hear(connection, message);

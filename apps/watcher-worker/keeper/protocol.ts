@@ -1,6 +1,6 @@
 // What a watcher and its keeper say to each other, as lines of JSON. A keeper outlives upgrades, so a watcher must go on
 // speaking every earlier version. Each side ignores a message or a field that it does not know. So raise the version for
-// any change that an old keeper may not ignore, such as a new field of a start.
+// any change that an old keeper may not ignore, such as a new field of a start, or have the greeting say that it is known.
 
 import type { WatchLimits } from '../../../libs/shared/config/config-schema.ts';
 import type { Problem } from '../../../libs/shared/contract/fields.ts';
@@ -31,6 +31,8 @@ export interface Hello {
   released: boolean;
   /** How long it goes on if no watcher is attached from now on. */
   graceLeftMs: number;
+  /** A keeper without this would ignore the `host` of a plan's sandbox. */
+  knowsHostSandbox?: true;
 }
 
 export interface Start extends WatchName {

@@ -1,8 +1,10 @@
 import { realpath } from 'node:fs/promises';
 import { isAbsolute } from 'node:path';
 import type { SandboxRules } from '../../../libs/shared/contract/conversations.ts';
+import type { HostSandbox } from '../../../libs/shared/contract/host-sandbox.ts';
 import { type Confinement, unavailable } from './bubblewrap.ts';
-import { DEFAULT_RULES, intersect, isCovered } from './plan.ts';
+import { planHostLimits } from './host-limits.ts';
+import { DEFAULT_RULES, intersect, isCovered, outermost } from './plan.ts';
 import { follow, type Route } from './real-path.ts';
 
 const PATH_FIELDS = ['readableRoots', 'writableRoots', 'denyWrite'] as const;
@@ -20,14 +22,16 @@ export async function planSandbox(
   configs: (SandboxRules | undefined)[],
   conversation: SandboxRules | undefined,
   home: string,
+  host?: HostSandbox,
 ): Promise<Confinement | undefined> {
   const stated = configs.filter((rules) => rules !== undefined);
   // What a conversation leaves out is the config's, or else the default.
-  const layers =
+  const own =
     stated.length > 0
       ? [...stated.map(withDefaults), { writableRoots: stated[0]?.writableRoots, ...conversation }]
       : conversation && [withDefaults(conversation)];
-  if (!layers) return undefined;
+  const layers = [...(own ?? []), ...(host ? [withDefaults({ ...host, denyWrite: [] })] : [])];
+  if (layers.length === 0) return undefined;
   if (process.platform !== 'linux') throw unavailable('The sandbox needs Linux.');
 
   const named: Named[] = [];
@@ -41,9 +45,15 @@ export async function planSandbox(
 
   const system = (await Promise.all(SYSTEM.map(follow))).filter(({ problem }) => !problem);
   const searchPath = await Promise.all((process.env.PATH ?? '').split(':').filter(isAbsolute).map(follow));
+  const hostsDenied = (await Promise.all((host?.denyWrite ?? []).map(follow))).filter(({ problem }) => !problem);
+  const denyWrite = outermost([
+    ...plan.denyWrite.filter((path) => !named.some(({ real, problem }) => problem && real === path)),
+    ...hostsDenied.map(({ real }) => real),
+  ]);
   return {
     ...plan,
-    denyWrite: plan.denyWrite.filter((path) => !named.some(({ real, problem }) => problem && real === path)),
+    denyWrite,
+    host: host && (await planHostLimits(host, { ...plan, denyWrite })),
     system: system.map(({ real }) => real),
     links: [...system, ...named].flatMap(({ links }) => links),
     searchPath: searchPath.map(({ real }) => real).filter((folder) => !isCovered(folder, exposed)),

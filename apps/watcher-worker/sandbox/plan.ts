@@ -9,6 +9,17 @@ export interface SandboxPlan {
   network: 'none' | 'all';
   /** The service's home folder, which no root opens. */
   hidden: string;
+  host?: HostLimits;
+}
+
+/** What only a host's sandbox can ask for. */
+export interface HostLimits {
+  denyRead: { path: string; isFolder: boolean }[];
+  allowRead: string[];
+  /** Writable folders that are mounted read-only, so that nothing can be created, removed or renamed directly in them. */
+  fixed: string[];
+  /** What is in those, and stays writable. */
+  entries: string[];
 }
 
 /** What a sandbox allows where its rules say nothing. */
@@ -22,8 +33,22 @@ export function isCovered(path: string, roots: string[]): boolean {
   return roots.some((root) => isWithin(path, root));
 }
 
-export function isReadable({ readable, hidden }: SandboxPlan, path: string): boolean {
-  return isCovered(path, readable) && !isWithin(path, hidden);
+export function isReadable({ readable, hidden, host }: SandboxPlan, path: string): boolean {
+  const denied = host?.denyRead.map((entry) => entry.path) ?? [];
+  return isCovered(path, readable) && !isWithin(path, hidden) && !isClosed(path, denied, host?.allowRead ?? []);
+}
+
+export function isWritable(plan: SandboxPlan, path: string): boolean {
+  const { writable, denyWrite, host } = plan;
+  const isOpen = isCovered(path, writable) && !isCovered(path, denyWrite);
+  return isOpen && isReadable(plan, path) && !isClosed(path, host?.fixed ?? [], host?.entries ?? []);
+}
+
+/** The nearest of these paths decides, and a closed one on a tie. */
+function isClosed(path: string, closed: string[], opened: string[]): boolean {
+  const nearest = (roots: string[]): number =>
+    Math.max(0, ...roots.filter((root) => isWithin(path, root)).map((root) => root.length));
+  return nearest(closed) > 0 && nearest(closed) >= nearest(opened);
 }
 
 /** The fewest of these paths that cover them all. */

@@ -30,8 +30,8 @@ export async function planLaunch(backend: Backend, home: Home, id: string, order
   const { command, pty, opensStdin, whilePid, patterns } = order;
   const source = whilePid === undefined ? undefined : findSource(whilePid);
 
-  const { service, conversation } = order.sandbox;
-  const sandbox = await planSandbox([backend.config.sandbox, service], conversation, home.folder);
+  const { service, conversation, host } = order.sandbox;
+  const sandbox = await planSandbox([backend.config.sandbox, service], conversation, home.folder, host);
   const cwd = await findWorkdir(order, sandbox);
 
   const given = order.env ?? without(process.env, providerKeyNames(backend.config));

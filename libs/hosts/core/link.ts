@@ -149,8 +149,13 @@ export class Link extends EventEmitter<{ resumed: [Resumed]; up: [Connection]; l
 }
 
 /** After an upgrade, the service of the earlier release may still be running. */
-function explainOlderService(error: unknown): never {
-  if (!(error instanceof WakefulError && /^Unknown field "(?:attended|unguarded|label|resume)"/.test(error.message)))
+export function explainOlderService(error: unknown): never {
+  if (
+    !(
+      error instanceof WakefulError &&
+      /^Unknown field "(?:attended|unguarded|label|resume|sandbox)"/.test(error.message)
+    )
+  )
     throw error;
 
   const message =

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import {
+  type HostSandbox,
   type InputReceipt,
   type InputRequest,
   type StartReceipt,
@@ -9,8 +10,12 @@ import {
   WakefulError,
 } from '../../client/index.ts';
 import { digest } from './bound-event.ts';
-import { type Connection, isLostLink, type Link } from './link.ts';
+import { type Connection, explainOlderService, isLostLink, type Link } from './link.ts';
 import type { Shared } from './shared.ts';
+
+const SANDBOX_ELSEWHERE =
+  "The agent's shell has a sandbox, whose paths are this computer's, and the service at WAKEFUL_URL may be on another. " +
+  'Nothing was run. Use the local service.';
 
 export interface ToolCall {
   name: string;
@@ -24,6 +29,8 @@ export interface ToolCall {
   env?: Record<string, string | undefined>;
   /** Values to redact from the output that are not in `env`, such as the host's own keys. */
   secrets?: string[];
+  /** The limits of the agent's shell. `Monitor` starts under them, and `MonitorInput` reaches only a watch that did. */
+  sandbox?: HostSandbox;
   /** A gate had the user asked about this call, and they agreed. */
   approved?: boolean;
 }
@@ -53,21 +60,23 @@ export function refused(text: string): ToolResult {
 }
 
 export function startWatch(link: Link, call: ToolCall, origin: StartRequest['origin']): Promise<StartReceipt> {
-  const { workdir, env = process.env, secrets } = call;
+  const { workdir, env = process.env, secrets, sandbox } = call;
   const input = argumentsOf(call);
 
-  const hostsOwn = ['origin', 'env', 'secrets'].find((field) => field in input);
+  const hostsOwn = ['origin', 'env', 'secrets', 'sandbox'].find((field) => field in input);
   if (hostsOwn) throw new Error(`"${hostsOwn}" is not an argument of Monitor. Leave it out.`);
 
   return withReconnect(link, async ({ client, isLocal }) => {
-    const request = { ...input, origin } as StartRequest;
+    if (sandbox && !isLocal) throw new Error(SANDBOX_ELSEWHERE);
+
+    const request = { ...input, origin, sandbox } as StartRequest;
     // Another computer has other folders, and is not to be sent this one's secrets.
     if (isLocal) Object.assign(request, { env, secrets });
     if (isLocal && workdir && typeof (request.workdir ?? '') === 'string') {
       request.workdir = resolve(workdir, request.workdir ?? '');
     }
 
-    return withKey(call, (idempotencyKey) => client.startWatch(request, { idempotencyKey }));
+    return withKey(call, (idempotencyKey) => client.startWatch(request, { idempotencyKey })).catch(explainOlderService);
   });
 }
 
@@ -80,11 +89,14 @@ export function updateWatch(link: Link, call: ToolCall): Promise<UpdateReceipt> 
 export function sendInput(link: Link, call: ToolCall, origin: InputRequest['origin']): Promise<InputReceipt> {
   const { monitor_id: id, ...input } = argumentsOf(call);
   checkWatchId(id);
-  if ('origin' in input) throw new Error('"origin" is not an argument of MonitorInput. Leave it out.');
+  const hostsOwn = ['origin', 'sandbox'].find((field) => field in input);
+  if (hostsOwn) throw new Error(`"${hostsOwn}" is not an argument of MonitorInput. Leave it out.`);
 
   return withReconnect(link, ({ client }) =>
-    withKey(call, (idempotencyKey) => client.sendInput(id, { ...input, origin }, { idempotencyKey })),
-  );
+    withKey(call, (idempotencyKey) =>
+      client.sendInput(id, { ...input, origin, sandbox: call.sandbox }, { idempotencyKey }),
+    ),
+  ).catch(explainOlderService);
 }
 
 export async function stopWatch(shared: Shared, call: ToolCall): Promise<StopReceipt> {

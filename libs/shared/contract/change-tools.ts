@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import { count, text, time } from './fields.ts';
+import { hostSandboxSchema } from './host-sandbox.ts';
 import { linePattern, linePatterns } from './line-patterns.ts';
 import { inputSchema, MAX_COMMAND_BYTES, MIN_IDLE_MS, MIN_TIMEOUT_MS, type Tool } from './tools.ts';
 import { watchState } from './watches.ts';
@@ -67,6 +68,9 @@ export const inputRequestSchema = z
       })
       .prefault({})
       .describe('From the agent host, never from the model.'),
+    sandbox: hostSandboxSchema
+      .optional()
+      .describe('From the agent host, never from the model: the watch must have been started with this very sandbox.'),
   })
   .refine((input) => input.text !== '' || input.close, { path: ['text'], error: 'must not be empty without "close"' })
   .meta({ id: 'InputRequest' });

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { count, openSet, problemSchema, systemText, text, time } from './fields.ts';
+import { hostSandboxSchema } from './host-sandbox.ts';
 import { checkMonitorArguments, monitorFields } from './tools.ts';
 
 const MAX_ENV_VALUE_BYTES = 100_000;
@@ -45,6 +46,9 @@ export const startRequestSchema = z
       .max(MAX_SECRETS)
       .optional()
       .describe('From the agent host, never from the model: values to redact, which the command is not given.'),
+    sandbox: hostSandboxSchema
+      .optional()
+      .describe("From the agent host, never from the model: its shell's limits. They can only tighten the others."),
   })
   .superRefine(checkMonitorArguments)
   .meta({ id: 'StartRequest' });

@@ -52,7 +52,7 @@ export type NewWatch = Pick<
   WatchRecord,
   'id' | 'conversation' | 'conversationId' | 'machine' | 'run' | 'description' | 'agentId' | 'chainDepth'
 > &
-  Pick<WatchRecord, 'policy' | 'idempotency' | 'startBy'>;
+  Pick<WatchRecord, 'policy' | 'idempotency' | 'hostSandbox' | 'startBy'>;
 
 export function newWatch(fields: NewWatch, now: Time): WatchRecord {
   return {

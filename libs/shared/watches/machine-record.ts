@@ -17,7 +17,13 @@ const common = {
 
 const machineRecordSchema = z.discriminatedUnion('state', [
   /** `run` is the life of the watcher process that holds the name. */
-  z.object({ ...common, state: z.literal('live'), run: z.string() }),
+  z.object({
+    ...common,
+    state: z.literal('live'),
+    run: z.string(),
+    /** A watcher without this would ignore a start's own sandbox. */
+    knowsHostSandbox: z.literal(true).optional(),
+  }),
   /** Any watch that still holds a slot on it is to be interrupted: a durable one, after the grace. */
   z.object({ ...common, state: z.literal('down') }),
 ]);

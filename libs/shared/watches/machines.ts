@@ -47,7 +47,7 @@ export async function registerMachine(store: Store, { takeOver, ...fields }: Reg
     const machine = await tx.read(MACHINE, name);
     if (machine?.state === 'live') return machine.run === run;
 
-    tx.put(MACHINE, name, { ...fields, state: 'live', seenAt: tx.now });
+    tx.put(MACHINE, name, { ...fields, state: 'live', knowsHostSandbox: true, seenAt: tx.now });
     return true;
   });
 }

@@ -1,5 +1,6 @@
 import type { SandboxRules } from '../contract/conversations.ts';
 import type { Notice } from '../contract/deliveries.ts';
+import type { HostSandbox } from '../contract/host-sandbox.ts';
 import type { LinePatterns } from '../contract/line-patterns.ts';
 import type { Kept } from '../deliveries/wake-text.ts';
 import type { Place, Seal } from '../platform/crypto/seal.ts';
@@ -19,8 +20,8 @@ export interface StartOrder {
   opensStdin?: boolean;
   whilePid?: number;
   patterns: LinePatterns;
-  /** The rules of the API's config and of the conversation. The watcher adds those of its own config. */
-  sandbox: { service?: SandboxRules; conversation?: SandboxRules };
+  /** The rules of the API's config, the conversation and the host. The watcher adds those of its own config. */
+  sandbox: { service?: SandboxRules; conversation?: SandboxRules; host?: HostSandbox };
   policy: Policy;
   /** A wall time on Redis's clock. Being sealed, it holds against a record that was restored or forged. */
   startBy: number;

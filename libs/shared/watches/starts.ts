@@ -47,6 +47,10 @@ export function admitStart(store: Store, admission: Admission): Promise<StartRes
 
     const machine = await chooseMachine(tx, conversation);
     if ('refusal' in machine) return machine;
+    if (fields.hostSandbox && !machine.knowsHostSandbox) {
+      const cause = `The watcher on machine "${machine.name}" is too old to apply a host's sandbox.`;
+      return refuse('sandbox_unavailable', `${cause} Upgrade it. Nothing was run.`);
+    }
 
     const [inConversation, onMachine] = await Promise.all([
       countBelow(tx, watchesOf('conversation', conversation.uid, 'live'), maxPerConversation),

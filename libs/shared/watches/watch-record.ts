@@ -74,6 +74,8 @@ const common = {
   policy: policySchema,
   /** Fingerprints of the Idempotency-Key, and of the arguments that it came with. */
   idempotency: z.object({ key: z.string(), request: z.string() }).optional(),
+  /** A fingerprint of the sandbox that its host started it in. */
+  hostSandbox: z.string().optional(),
   /** The latest inputs that were sent, so that a repeat is also known once the command has ended. */
   inputs: z.array(sentInputSchema).optional(),
   /** Wall times. */

@@ -1,6 +1,6 @@
 import type { Guards, TerminationResult, Tool } from '../../client/index.ts';
+import type { Checks } from '../core/checks.ts';
 import type { HostedAgent } from '../core/index.ts';
-import type { Checks } from './checks.ts';
 
 export const AGENT_METHODS = [
   'beginTurn',

@@ -1,7 +1,7 @@
 import { whileHeld } from '../../client/gate-rules.ts';
 import type { Guards } from '../../client/index.ts';
+import type { Call, Verdict } from '../core/checks.ts';
 import { answerAlone } from '../core/gates.ts';
-import type { Call, Verdict } from './checks.ts';
 
 const NO_ROOT = 'The pi that started this one has gone, or does not answer.';
 

@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { connect } from 'node:net';
 import { createInterface } from 'node:readline';
 import type { Guards, Hold } from '../../client/index.ts';
+import type { Verdict } from '../core/checks.ts';
 import { atMost } from '../core/waiting.ts';
 import type { AgentHandle, FromChild, FromRoot, HandleListeners, Parent, Request } from './agent-handle.ts';
 import { checkAlone, hasClosedGate } from './check-alone.ts';
-import type { Verdict } from './checks.ts';
 
 // A root that is suspended must not hang its sub-agent. One that waits for a gate or a person sends heartbeats.
 const MAX_SILENCE_MS = 30_000;

@@ -1,9 +1,9 @@
 import { devNull } from 'node:os';
+import { type AskUser, checksOf } from '../core/checks.ts';
 import { HostedConversation, type HostOptions } from '../core/index.ts';
 import { listenPrivately, type PrivateSocket } from '../core/private-socket.ts';
 import { type AgentHandle, type HandleListeners, invoke } from './agent-handle.ts';
 import { hasClosedGate } from './check-alone.ts';
-import { type AskUser, checksOf } from './checks.ts';
 import { type Root, serveChild } from './serve-child.ts';
 
 export interface RootOptions extends Omit<HostOptions, keyof HandleListeners>, HandleListeners {

@@ -1,8 +1,8 @@
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
+import { type AskUser, type Call, checksOf } from '../core/checks.ts';
 import type { HostedAgent, HostedConversation } from '../core/index.ts';
 import { AGENT_METHODS, type FromChild, type FromRoot, invoke, type Request, type RootState } from './agent-handle.ts';
-import { type AskUser, type Call, checksOf } from './checks.ts';
 
 const HEARTBEAT_MS = 1_000;
 

@@ -1,12 +1,12 @@
 import { basename } from 'node:path';
 import { type Hold, NOTHING_TO_REPORT, type TerminationResult, type Tool } from '../../client/index.ts';
 import { describeTermination } from '../core/agent-message.ts';
+import { exitAs } from '../core/exit-code.ts';
 import type { FindService, Handover, HostedAgent } from '../core/index.ts';
 import { unlessAborted } from '../core/waiting.ts';
 import { runsCommands } from '../core/watch-tools.ts';
 import { activityOf, textOf } from './activity.ts';
 import type { AgentHandle } from './agent-handle.ts';
-import { exitAs } from './exit-code.ts';
 import { joinConversation } from './join-conversation.ts';
 import type { Context, CustomMessage, Message, Pi, ToolCallEvent } from './pi-api.ts';
 import { SessionUsage } from './session-usage.ts';

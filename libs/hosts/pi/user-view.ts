@@ -1,7 +1,7 @@
 import type { Hold, TerminationResult, Watch } from '../../client/index.ts';
 import { describeHold, describeTermination } from '../core/agent-message.ts';
-import type { Question } from './checks.ts';
-import { describeQuestion, printable } from './dialogs.ts';
+import type { Question } from '../core/checks.ts';
+import { describeQuestion, printable } from '../core/dialogs.ts';
 import type { Context, Level } from './pi-api.ts';
 import { statusLine } from './status-line.ts';
 

@@ -1,5 +1,7 @@
 import type { Hold } from '../../client/index.ts';
-import type { HostedAgent, HostedConversation, ToolCall } from '../core/index.ts';
+import type { HostedAgent } from './hosted-agent.ts';
+import type { HostedConversation } from './hosted-conversation.ts';
+import type { ToolCall } from './watch-tools.ts';
 
 export type Call = Pick<ToolCall, 'name' | 'input' | 'callId'>;
 
@@ -23,18 +25,23 @@ export interface Question {
 /** Resolves with whether the user agrees. */
 export type AskUser = (question: Question, signal?: AbortSignal) => Promise<boolean>;
 
-/** The checks of one agent, made in the root's process. `askUser` is absent in a headless run. */
-export function checksOf(conversation: HostedConversation, agent: HostedAgent, askUser: AskUser | undefined): Checks {
+/** The checks of one agent. `askUser` is absent where nobody can be asked. `staysOpen` is false for a one-shot run. */
+export function checksOf(
+  conversation: HostedConversation,
+  agent: HostedAgent,
+  askUser: AskUser | undefined,
+  staysOpen: boolean = askUser !== undefined,
+): Checks {
   const isFromSubAgent = agent !== conversation.root;
 
-  // A sub-agent's context ends with its process, so it waits where a person can come back to the session.
+  // A sub-agent's context ends with its run, so it waits where a person can come back to the session.
   const checkStep = async (signal?: AbortSignal): Promise<Hold | undefined> => {
     await conversation.ready;
-    if (isFromSubAgent && askUser) await conversation.untilReleased(signal);
+    if (isFromSubAgent && staysOpen) await conversation.untilReleased(signal);
     return conversation.hold;
   };
 
-  // The dialog is the root's, so pi's own events would not say that a sub-agent waits.
+  // The dialog is the root's, so the host's own events would not say that a sub-agent waits.
   const ask: AskUser = async (question, signal) => {
     if (!askUser) return false;
 

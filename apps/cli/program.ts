@@ -178,12 +178,17 @@ export function createProgram(): Command {
     process.stdout.write(`${(await import('./install/runtime.ts')).THIS_RUNTIME.main}\n`);
   });
 
-  // Installed plugins name these two.
+  // Installed plugins name these.
   const plugin = program.command('claude-code', { hidden: true });
   plugin.command('serve').action(async () => (await import('./commands/claude-code.ts')).serve());
   plugin.command('wait').action(async () => {
     process.exitCode = await (await import('../../libs/hosts/claude-code/wait-for-mail.ts')).waitForMail();
   });
+
+  program
+    .command('codex', { hidden: true })
+    .command('serve')
+    .action(async () => (await import('./commands/codex.ts')).serve());
 
   addExamples(program);
   return program;

@@ -42,28 +42,38 @@ export class AgentHost {
     return this.process.exited;
   }
 
+  /** As the system would, at a logout. */
+  kill() {
+    return this.process.signal('SIGTERM');
+  }
+
+  /** A call of one of Wakeful's tools. */
+  call(name, input) {
+    return calling([name, input]);
+  }
+
   monitor(command, args) {
-    return calling([this.constructor.monitor, { command, description: 'the log', ...args }]);
+    return this.call(this.constructor.monitor, { command, description: 'the log', ...args });
   }
 
   monitorStop(id, args) {
-    return calling([`${this.constructor.monitor}Stop`, { monitor_id: id, ...args }]);
+    return this.call(`${this.constructor.monitor}Stop`, { monitor_id: id, ...args });
   }
 
   monitorList() {
-    return calling([`${this.constructor.monitor}List`, {}]);
+    return this.call(`${this.constructor.monitor}List`, {});
   }
 
   monitorRead(id, args) {
-    return calling([`${this.constructor.monitor}Read`, { monitor_id: id, ...args }]);
+    return this.call(`${this.constructor.monitor}Read`, { monitor_id: id, ...args });
   }
 
   monitorUpdate(id, args) {
-    return calling([`${this.constructor.monitor}Update`, { monitor_id: id, ...args }]);
+    return this.call(`${this.constructor.monitor}Update`, { monitor_id: id, ...args });
   }
 
   monitorInput(id, text) {
-    return calling([`${this.constructor.monitor}Input`, { monitor_id: id, text }]);
+    return this.call(`${this.constructor.monitor}Input`, { monitor_id: id, text });
   }
 
   shell(command) {

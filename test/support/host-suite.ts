@@ -105,7 +105,8 @@ export function describeHost(Host, models) {
       await host.model.answer('NOTHING_TO_REPORT');
       await host.untilTurns(2);
       await expect.poll(() => service.operator.getWatch(log.id)).toMatchObject({ counters: { silentWakes: 1 } });
-      expect(host.shown).not.toMatch(/NOTHING_TO_REPORT|routine-line/);
+      expect(host.shown).not.toContain('routine-line');
+      expect(host.shown.includes('NOTHING_TO_REPORT')).toBe(Host.showsSilentAnswers === true);
 
       host.say('Say the word.');
       // The model still sees that it has answered the wake.
@@ -243,7 +244,7 @@ export function describeHost(Host, models) {
       const letGo = await host.holdInTool(await host.model.next());
       log.append('too-late');
       await untilTaken(service, log.id);
-      host.process.child.kill('SIGTERM');
+      void host.kill();
 
       await untilGone([host.process.pid, ...pids]);
       letGo();
@@ -270,7 +271,8 @@ export function describeHost(Host, models) {
 
       for (const turn of [1, 2]) {
         host.say('Go.');
-        expect((await host.model.answer(host.shell('echo still-works'))).tools).not.toContain(Host.monitor);
+        const { tools } = await host.model.answer(host.shell('echo still-works'));
+        expect(tools.includes(Host.monitor)).toBe(Host.listsToolsOnce === true);
         expect((await host.model.answer('Done.')).fresh).toContain('still-works');
         await host.untilTurns(turn);
       }

@@ -43,7 +43,9 @@ export class ManualModel {
   }
 
   #hold({ messages, tools, at }) {
-    const fresh = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
+    const fresh = messages.slice(
+      messages.findLastIndex(({ role, type }) => role === 'assistant' || type?.endsWith('_call')) + 1,
+    );
     return new Promise((answer) => {
       this.#asked.push({ tools, at, answer, all: JSON.stringify(messages), fresh: JSON.stringify(fresh) });
     });

@@ -82,5 +82,5 @@ export function responsesRefusal({ model, input, tools = [], store }) {
     if (type === 'reasoning' && next?.role !== 'assistant' && next?.type !== 'function_call')
       return `Item '${id}' of type 'reasoning' was provided without its required following item.`;
   }
-  return openAiToolRefusal(tools);
+  return openAiToolRefusal(tools.flatMap((tool) => tool.tools ?? tool).filter(({ type }) => type === 'function'));
 }

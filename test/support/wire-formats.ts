@@ -83,17 +83,19 @@ export const FORMATS = {
       usageMetadata: { promptTokenCount: usage.input, candidatesTokenCount: usage.output },
     }),
   },
-  // It is not streamed.
   '/v1/responses': {
     read: ({ input: [system, ...messages], tools = [] }) => ({
       system,
       messages,
-      tools: tools.map(({ name }) => name),
+      tools: tools.flatMap(({ name, tools }) => tools?.map((tool) => `${name}__${tool.name}`) ?? name),
     }),
     // One answer is several items, and so are the results of its calls.
     step: (items) => 1 + items.filter((item, index) => isResult(item) && !isResult(items[index - 1])).length,
     refusal: responsesRefusal,
-    write({ text, calls, reasoning, isCutOff, isBlocked, refusal, finish, usage = USAGE }, { include = [] }) {
+    write(
+      { text, calls, reasoning, isCutOff, isBlocked, refusal, finish, items = [], usage = USAGE },
+      { include = [] },
+    ) {
       const reason = isBlocked ? 'content_filter' : isCutOff ? 'max_output_tokens' : finish;
       const encrypted_content = include.includes('reasoning.encrypted_content') ? btoa(reasoning) : null;
       const part = refusal ? { type: 'refusal', refusal } : { type: 'output_text', text, annotations: [] };
@@ -105,17 +107,32 @@ export const FORMATS = {
           ...(text || refusal
             ? [{ type: 'message', role: 'assistant', id: `msg_${randomUUID()}`, content: [part] }]
             : []),
-          ...calls.map(([name, input]) => ({
+          ...calls.map(([name, input, namespace]) => ({
             type: 'function_call',
             id: `fc_${randomUUID()}`,
             call_id: randomUUID(),
             name,
+            namespace,
             arguments: typeof input === 'string' ? input : JSON.stringify(input),
           })),
+          ...items,
         ],
-        usage: { input_tokens: usage.input, output_tokens: usage.output },
+        usage: {
+          input_tokens: usage.input,
+          output_tokens: usage.output,
+          total_tokens: usage.input + usage.output,
+          ...usage.more,
+        },
       };
     },
+    stream: ({ output, ...response }) =>
+      [
+        { type: 'response.created', response: { id: response.id } },
+        ...output.map((item) => ({ type: 'response.output_item.done', item })),
+        { type: 'response.completed', response },
+      ]
+        .map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`)
+        .join(''),
   },
   '/v1/chat/completions': {
     read: ({ messages: [system, ...messages], tools = [] }) => ({

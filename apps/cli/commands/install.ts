@@ -33,7 +33,7 @@ export async function install(id: HostId, flags: Format & { project?: boolean; r
   if (flags.remove) return;
 
   const tell = (text: string): void => (flags.json ? printToStderr(text) : print(flags, undefined, text));
-  const advice = host.advice?.(target);
+  const advice = await host.advice?.(target);
   if (advice) tell(advice);
 
   const { ok, note } = raiseLimits(findHome());

@@ -26,7 +26,7 @@ export interface Host {
   /** For `doctor`: what keeps an installed adapter from acting, such as a setting of the host's. */
   check?(target: Target): Problem[] | Promise<Problem[]>;
   /** What the user must still do or know, printed after an install. */
-  advice?(target: Target): string | undefined;
+  advice?(target: Target): string | undefined | Promise<string | undefined>;
 }
 
 /** `Saved` is what `undo` needs to give the file back as it was. It is kept as JSON in the adapter's folder. */

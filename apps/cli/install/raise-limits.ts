@@ -1,21 +1,10 @@
-import {
-  accessSync,
-  chmodSync,
-  chownSync,
-  constants,
-  lstatSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { lstatSync, readFileSync, realpathSync } from 'node:fs';
 import { loadConfig } from '../../../libs/shared/config/load-config.ts';
 import { errorMessage } from '../../../libs/shared/platform/errors/system-error.ts';
 import { type Home, makePrivateFolder } from '../../../libs/shared/platform/home/home.ts';
 import { createOnce } from '../../../libs/shared/platform/home/state-file.ts';
 import { addLimits, ROOMY_LIMITS } from './add-limits.ts';
+import { replaceContent } from './replace-content.ts';
 
 export type Raised = { ok: true; note?: string } | { ok: false; note: string };
 
@@ -44,19 +33,4 @@ function write(home: Home): boolean {
   const text = addLimits(readFileSync(home.config, 'utf8'));
   if (text !== undefined) replaceContent(realpathSync(home.config), text);
   return text !== undefined;
-}
-
-/** A running service reads the old text or the new, never a part. */
-function replaceContent(file: string, text: string): void {
-  accessSync(file, constants.W_OK);
-  const { mode, uid, gid } = statSync(file);
-  const draft = `${file}.${process.pid}.draft`;
-  try {
-    writeFileSync(draft, text, { mode: 0o600, flush: true });
-    chownSync(draft, uid, gid);
-    chmodSync(draft, mode);
-    renameSync(draft, file);
-  } finally {
-    rmSync(draft, { force: true });
-  }
 }

@@ -13,6 +13,7 @@ import type { ShellOptions } from '../processes/spawn-shell.ts';
 import { TERMINAL_VARIABLES } from '../processes/terminal.ts';
 import { findWorkdir } from '../processes/workdir.ts';
 import { planSandbox } from '../sandbox/plan-sandbox.ts';
+import { wrapCommand } from '../sandbox/wrap-command.ts';
 
 /** All that it takes to run a command and read it. It is plain data, so that it can be handed to the keeper. */
 export interface LaunchPlan {
@@ -31,7 +32,13 @@ export async function planLaunch(backend: Backend, home: Home, id: string, order
   const source = whilePid === undefined ? undefined : findSource(whilePid);
 
   const { service, conversation, host } = order.sandbox;
-  const sandbox = await planSandbox([backend.config.sandbox, service], conversation, home.folder, host);
+  const wrapper = host?.wrapper;
+  const sandbox = await planSandbox(
+    [backend.config.sandbox, service],
+    conversation,
+    home.folder,
+    wrapper ? undefined : host,
+  );
   const cwd = await findWorkdir(order, sandbox);
 
   const given = order.env ?? without(process.env, providerKeyNames(backend.config));
@@ -40,7 +47,7 @@ export async function planLaunch(backend: Backend, home: Home, id: string, order
   const env = commandEnvironment({ ...inherited, ...(pty && TERMINAL_VARIABLES) }, id, secrets);
 
   return {
-    shell: { command, cwd, env, pty, opensStdin, sandbox },
+    shell: { command: wrapper ? wrapCommand(wrapper, command, cwd) : command, cwd, env, pty, opensStdin, sandbox },
     patterns,
     source,
     knownSecrets: secretsToHide(backend, order),

@@ -1,14 +1,10 @@
-import { createHash } from 'node:crypto';
 import { AUTOMATIC } from '../../client/automatic-message.ts';
 import type { Hold } from '../../client/index.ts';
 import { describeHold } from '../core/agent-message.ts';
 import type { HostedConversation } from '../core/index.ts';
-import { pause } from '../core/waiting.ts';
+import { isRelease, releasePhrase } from '../core/typed-release.ts';
 
-const CODE_CHARS = 4;
 const MAX_KEPT = 50;
-const MAIL_WAIT_MS = 2_000;
-const MAIL_CHECK_MS = 20;
 
 /** What the waiter prints only to bring a prompt. The model reads it if the hold is released in that very moment. */
 export const HOLD_NOTIFICATION = `${AUTOMATIC} A monitor put this conversation on hold.`;
@@ -39,20 +35,11 @@ export class SessionHold {
   /** The notice, for a hook to show. */
   show(hold: Hold): string {
     this.#shownAt = hold.at;
-    return describeHold(this.#id, hold, this.#takesPrompts ? `type "${this.#phraseFor(hold)}"` : undefined);
+    return describeHold(this.#id, hold, this.#takesPrompts ? `type "${releasePhrase(this.#id, hold)}"` : undefined);
   }
 
   isRelease(prompt: string): boolean {
-    const { hold } = this.#conversation;
-    return hold !== undefined && prompt.trim().toLowerCase() === this.#phraseFor(hold);
-  }
-
-  /** Also waits a moment for the root's mail, which tells it why it was held. */
-  async release(): Promise<void> {
-    await this.#conversation.release();
-
-    const deadline = AbortSignal.timeout(MAIL_WAIT_MS);
-    while (!this.#conversation.root.hasMail && !deadline.aborted) await pause(MAIL_CHECK_MS);
+    return isRelease(prompt, this.#id, this.#conversation.hold);
   }
 
   /** Claude Code never repeats a notification that was blocked, such as the end of a background task. */
@@ -70,13 +57,5 @@ export class SessionHold {
     const gap = this.#dropped > 0 ? [`${this.#dropped} later ones were dropped.`] : [];
     this.#dropped = 0;
     return ['These notifications came during the hold:', ...this.#kept.splice(0), ...gap].join('\n');
-  }
-
-  /**
-   * A prompt that the model has scheduled reaches the hooks exactly as the user's does. So the phrase has a code that
-   * cannot be known before the hold, and from then on the model can schedule nothing.
-   */
-  #phraseFor({ at }: Hold): string {
-    return `release ${createHash('sha256').update(`${this.#id} ${at}`).digest('hex').slice(0, CODE_CHARS)}`;
   }
 }

@@ -1,8 +1,9 @@
 import { basename } from 'node:path';
 import { AUTOMATIC } from '../../client/automatic-message.ts';
 import type { Hold } from '../../client/index.ts';
-import { describeTermination } from '../core/agent-message.ts';
+import { describeDirectives, describeTermination } from '../core/agent-message.ts';
 import { type HostedAgent, HostedConversation, type ToolResult } from '../core/index.ts';
+import { releaseAndAwaitMail } from '../core/typed-release.ts';
 import { refused } from '../core/watch-tools.ts';
 import { Calls } from './calls.ts';
 import { HOLD_NOTIFICATION, SessionHold } from './hold.ts';
@@ -176,7 +177,7 @@ export class Session {
     // Begin first, or the waiter would start a second turn with the news of the release.
     root.beginTurn();
     try {
-      await this.#hold.release();
+      await releaseAndAwaitMail(this.conversation);
     } catch (error) {
       root.endTurn();
       return this.#block(`The hold could not be released. ${(error as Error).message}`);
@@ -240,9 +241,7 @@ export class Session {
     if (!handover) return this.#haltIfTerminated();
 
     // The user would else see a refused tool, and not who refused it.
-    const systemMessage = handover.deliveries
-      .flatMap(({ kind, body }) => (kind === 'wake' ? [] : `Monitor "${body.monitor}": ${body.message}`))
-      .join('\n');
+    const systemMessage = describeDirectives(handover.deliveries).join('\n');
     return { ...(systemMessage && { systemMessage }), ...specific(hook, { additionalContext: handover.text }) };
   }
 

@@ -1,3 +1,4 @@
+import { hookSelects } from '../core/hook-matcher.ts';
 import type { Launch } from './launch.ts';
 import { TOOL_PREFIX } from './plugin.ts';
 import type { Settings } from './settings.ts';
@@ -49,7 +50,9 @@ export function judge(command: string, rules: Rules, tool: CommandTool = 'Monito
   if (doubt) return { decision: 'ask', reason: `The rule ${doubt} may cover this command.` };
 
   const matchers = rules.settings.flatMap(({ hooks }) => hooks?.PreToolUse ?? []).map(({ matcher }) => matcher ?? '');
-  const isUnchecked = matchers.some((matcher) => selects(matcher, 'Bash') && !selects(matcher, TOOL_PREFIX + tool));
+  const isUnchecked = matchers.some(
+    (matcher) => hookSelects(matcher, 'Bash') && !hookSelects(matcher, TOOL_PREFIX + tool),
+  );
   return isUnchecked
     ? { decision: 'ask', reason: 'A hook of yours checks Bash, and has not seen this command.' }
     : undefined;
@@ -103,17 +106,4 @@ function holdsInOrder(text: string, pieces: string[]): boolean {
     from = at + piece.length;
   }
   return true;
-}
-
-/** A matcher of names alone is a list. Any other is a regular expression. */
-function selects(matcher: string, name: string): boolean {
-  if (matcher === '' || matcher === '*') return true;
-  if (/^[\w|, -]+$/.test(matcher)) return matcher.split(/[|, ]/).includes(name);
-
-  try {
-    return new RegExp(matcher).test(name);
-  } catch {
-    // Claude Code runs no hook for it either.
-    return false;
-  }
 }

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync, statSync } from 'node:fs';
+import { newLines, sizeOf } from '../core/growing-file.ts';
 import type { HostedAgent } from '../core/index.ts';
 import { pause } from '../core/waiting.ts';
 import { findAgentTranscript } from './agent-transcript.ts';
@@ -11,7 +11,6 @@ const LINGER_MS = 5_000;
 const RESULT_WAIT_MS = 1_000;
 const RESULT_CHECK_MS = 20;
 const MAX_RESULTS = 1_000;
-const NEWLINE = 0x0a;
 
 interface Followed {
   agent: HostedAgent;
@@ -124,27 +123,4 @@ function warnOnError(source: string, read: () => void): void {
   } catch (error) {
     process.emitWarning(`Some tokens in ${source} were not counted. ${(error as Error).message}`);
   }
-}
-
-function sizeOf(path: string): number {
-  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-}
-
-/** The whole lines that were added. One that is half written waits. */
-function newLines(path: string, file: Followed): string[] {
-  const size = sizeOf(path);
-  file.offset = Math.min(file.offset, size);
-  if (size === file.offset) return [];
-
-  const bytes = Buffer.alloc(size - file.offset);
-  const descriptor = openSync(path, 'r');
-  try {
-    readSync(descriptor, bytes, { position: file.offset });
-  } finally {
-    closeSync(descriptor);
-  }
-
-  const end = bytes.lastIndexOf(NEWLINE) + 1;
-  file.offset += end;
-  return bytes.toString('utf8', 0, end).split('\n').filter(Boolean);
 }

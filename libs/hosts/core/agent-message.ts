@@ -65,6 +65,11 @@ export function describeHold(id: string, { monitor, message }: Hold, how?: strin
   return `The monitor "${monitor}" has put this conversation on hold. ${message}\nTo go on, ${how ? `${how}, or ` : ''}run: ${command}`;
 }
 
+/** For the user: a line for each of these in which a monitor speaks. */
+export function describeDirectives(deliveries: Delivery[]): string[] {
+  return deliveries.flatMap(({ kind, body }) => (kind === 'wake' ? [] : `Monitor "${body.monitor}": ${body.message}`));
+}
+
 /** Interrupts first, then high-priority injects, then the rest as they came. */
 export function inPriorityOrder(messages: AgentMessage[]): AgentMessage[] {
   const rank = ({ kind, delivery }: AgentMessage): number => {

@@ -22,6 +22,14 @@ export function asMcpTool(tool: WatchTool): Tool {
   return { ...tool, annotations: hintsOf(tool.name) } as Tool;
 }
 
+export function handleTools(server: Server, { list, call }: Pick<ToolServerOptions, 'list' | 'call'>): void {
+  server.setRequestHandler('tools/list', async () => ({ tools: await list() }));
+  server.setRequestHandler('tools/call', async ({ params }, { mcpReq }): Promise<CallToolResult> => {
+    const { text, isError } = await call(params.name, params.arguments ?? {}, mcpReq);
+    return { content: [{ type: 'text', text }], isError };
+  });
+}
+
 /** Serves tools over stdio. It is the low-level server, since the service checks the arguments and names the faults. */
 export function serveTools({ version, instructions, list, call }: ToolServerOptions): ToolServer {
   let listed: Server | undefined;
@@ -32,15 +40,12 @@ export function serveTools({ version, instructions, list, call }: ToolServerOpti
       { capabilities: { tools: { listChanged: true } }, instructions },
     );
 
-    server.setRequestHandler('tools/list', async () => {
+    const listAndNote = async (): Promise<Tool[]> => {
       const tools = await list();
       listed = server;
-      return { tools };
-    });
-    server.setRequestHandler('tools/call', async ({ params }, { mcpReq }): Promise<CallToolResult> => {
-      const { text, isError } = await call(params.name, params.arguments ?? {}, mcpReq);
-      return { content: [{ type: 'text', text }], isError };
-    });
+      return tools;
+    };
+    handleTools(server, { list: listAndNote, call });
     return server;
   });
 

@@ -1,7 +1,9 @@
 import { z } from 'zod';
-import { absolutePath } from './fields.ts';
+import { absolutePath, systemText } from './fields.ts';
 
 export const MAX_HOST_PATHS = 1_000;
+const MAX_WRAPPER_WORDS = 100;
+const MAX_WRAPPER_WORD_BYTES = 65_536;
 
 const paths = z.array(absolutePath).max(MAX_HOST_PATHS).optional();
 
@@ -15,7 +17,16 @@ export const hostSandboxSchema = z
     denyRead: paths.describe('What may be neither read nor written, if it exists as the watch starts.'),
     allowRead: paths.describe('Exceptions inside denyRead. The longer path decides, and denyRead on a tie.'),
     network: z.enum(['none', 'all']).optional().describe('Default: none.'),
+    wrapper: z
+      .array(systemText(MAX_WRAPPER_WORD_BYTES))
+      .min(1)
+      .max(MAX_WRAPPER_WORDS)
+      .optional()
+      .describe(
+        "Alone, in place of the other keys: the host's own sandbox, as a command that runs the words after it.",
+      ),
   })
+  .refine((rules) => !rules.wrapper || Object.keys(rules).length === 1, 'must have either "wrapper" or the other keys')
   .meta({ id: 'HostSandbox' });
 
 /** The limits of an agent host's own shell, for one watch. They only tighten the config's and the conversation's. */

@@ -17,6 +17,8 @@ const UNKNOWN = '$?';
 export interface SimpleCommand {
   /** Its words with one space between them: as written, and then without each wrapper, such as `sudo`. */
   forms: string[];
+  /** The same, word by word. */
+  words: string[][];
   /** The files that it names, and those of them that it writes. */
   files: NamedFile[];
   written: NamedFile[];
@@ -68,6 +70,7 @@ function read(command: ShellCommand, shell: Shell): SimpleCommand[] {
   const input = stdin === undefined ? [] : ['<<<', stdin];
   const simple = {
     forms: forms.map((form) => [...form, ...input].map(shown).join(' ')),
+    words: forms,
     files: filesOf(named),
     written: filesOf(written),
   };

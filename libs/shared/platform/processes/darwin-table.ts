@@ -35,6 +35,8 @@ export const darwinTable: ProcessTable = {
   pipesOf: () => [],
 
   argumentsOf: (pid) => psOf(pid, ['-ww', '-o', 'command=']).trim().split(' '),
+
+  environmentOf: (pid) => parseEnvironment(psOf(pid, ['-ww', '-o', 'command=']), psOf(pid, ['-wwE', '-o', 'command='])),
 };
 
 // Where there is no such process, ps prints nothing and exits 1.
@@ -77,4 +79,9 @@ export function parseMarks(plain: string, withEnvironment: string): Map<number, 
     marks.set(pid, { watchId: watchIdIn(text.slice(command.length).split(' ')), pipes: [] });
   }
   return marks;
+}
+
+export function parseEnvironment(plain: string, withEnvironment: string): string[] {
+  const variables = withEnvironment.trim().slice(plain.trim().length);
+  return variables.split(/ (?=[A-Za-z_]\w*=)/).filter(Boolean);
 }

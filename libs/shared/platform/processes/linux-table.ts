@@ -42,6 +42,7 @@ export const linuxTable: ProcessTable = {
   pipesOf,
 
   argumentsOf: (pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0').slice(0, -1),
+  environmentOf: (pid) => readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0').slice(0, -1),
 };
 
 function find(pid: number): ProcessEntry | undefined {

@@ -32,6 +32,8 @@ export interface ProcessTable {
   pipesOf(pid: number): string[];
   /** Its command line. macOS does not tell a space in an argument from one between two. */
   argumentsOf(pid: number): string[];
+  /** As `NAME=value`, from its start. macOS does not tell " B=" in a value from the next variable. */
+  environmentOf(pid: number): string[];
 }
 
 export function processTable(platform: NodeJS.Platform = process.platform): ProcessTable {

@@ -8,7 +8,7 @@ import { textOf } from '../adapter-files.ts';
 import type { ConfigEdit, Host, Target } from '../host.ts';
 import { launcherCommand } from '../launcher.ts';
 import { changeConfig, parsing, removeIfEmpty } from './config-file.ts';
-import { hooksOf, runs } from './hook-trust.ts';
+import { hooksOf, runs, trustTableOf } from './hook-trust.ts';
 import { type IsOurs, readToml, withoutTables, withTables } from './toml-tables.ts';
 
 // Codex loads a plugin from plugins/cache/<marketplace>/<name>/<version> in its own folder, wherever a config enables
@@ -48,10 +48,7 @@ const config: ConfigEdit<string[]> = {
     const hooks = await hooksOf(id);
     if (hooks instanceof Error || hooks.every(runs)) return [...made, ...enabling];
 
-    const trust = hooks.map((hook) => ({
-      path: ['hooks', 'state', hook.key],
-      values: { trusted_hash: hook.currentHash },
-    }));
+    const trust = hooks.map(trustTableOf);
     const trusting = changeConfig(userConfig(), (text) => withTables(withoutTables(text, isTrustTable(id)), trust));
     return [...made, ...enabling, ...trusting];
   },

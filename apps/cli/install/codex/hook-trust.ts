@@ -1,5 +1,6 @@
 import { AppServer, type ListedHook } from '../../../../libs/hosts/codex/app-server.ts';
 import { VERSION } from '../../../../libs/shared/platform/version.ts';
+import type { Table } from './toml-tables.ts';
 
 /** A plugin's hooks as the `codex` on PATH sees them in this folder, or why it could not say. */
 export async function hooksOf(pluginId: string): Promise<ListedHook[] | Error> {
@@ -15,4 +16,10 @@ export async function hooksOf(pluginId: string): Promise<ListedHook[] | Error> {
 /** Codex skips any other without a word. */
 export function runs({ enabled, trustStatus }: ListedHook): boolean {
   return enabled && (trustStatus === 'trusted' || trustStatus === 'managed');
+}
+
+/** What Codex's own review would save. One hash is of the hook, and one of all the plugin's files. */
+export function trustTableOf({ key, currentHash }: ListedHook): Table {
+  const [own = '', files] = currentHash.split('/');
+  return { path: ['hooks', 'state', key], values: { trusted_hash: own, ...(files && { trusted_content_hash: files }) } };
 }

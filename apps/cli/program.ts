@@ -56,6 +56,10 @@ export function createProgram(): Command {
     async (flags) => (await import('./commands/status.ts')).status(flags),
   );
 
+  command(program, 'doctor', 'check this computer, the installed hosts and the monitors here; fails on a fault')
+    .option('--config <file>', "the config file (default: the service's)")
+    .action(async (flags) => (await import('./commands/doctor.ts')).doctor(flags));
+
   command(program, 'console', "open the operator's page in a browser, signed in")
     .option('--no-open', 'only print the link')
     .action(async (flags) => (await import('./commands/console.ts')).openConsole(flags));

@@ -1,10 +1,12 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
 import { watchIdIn } from '../support/agent-host.ts';
 import { expectNoStallUntil, STALL, serveWith } from '../support/guarded.ts';
+import { InstalledCopy } from '../support/installed-copy.ts';
+import { Place } from '../support/place.ts';
 import { ModelServer } from '../support/scripted-model.ts';
 import { Service } from '../support/service.ts';
 import { ClaudeCode } from './claude-code.ts';
@@ -68,6 +70,16 @@ test('on quitting, the user reads which watch is ended', async () => {
   await host.type('/exit');
   await host.process.exited;
   expect(host.process.stdout).toContain(`Wakeful ends with the session: "the log" (${id})`);
+});
+
+test('when Wakeful has gone, the user reads that before any prompt', async () => {
+  const place = Place.forThisTest();
+  const copy = new InstalledCopy(place);
+  await copy.run('install', 'claude-code');
+  rmSync(copy.prefix, { recursive: true });
+
+  const host = await new InTerminal(place, models).start({ install: false, mode: [], env: { PATH: '/usr/bin:/bin' } });
+  await host.untilShown('guarding');
 });
 
 test('after Escape, a line still wakes the agent', async () => {

@@ -10,7 +10,7 @@ export class Pi extends AgentHost {
   #answeredDialogs = 0;
 
   async start({ env, args = [], mode = ['--mode', 'rpc'], install = [], files = {}, cost } = {}) {
-    await this.place.json(['install', 'pi', ...install]);
+    if (install) await this.place.json(['install', 'pi', ...install]);
 
     const provider = { baseUrl: `${this.model.url}/v1`, api: 'openai-completions', apiKey: 'dummy' };
     Pi.models = [...(Pi.models ?? []), { id: this.model.id, cost }];

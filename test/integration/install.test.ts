@@ -1,7 +1,19 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, lstatSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { asFirstReleased } from '../support/installed-copy.ts';
 import { expectOneLine, Place } from '../support/place.ts';
 
 function filesIn(folder) {
@@ -53,6 +65,43 @@ describe.each([
     const place = Place.forThisTest();
     await place.json(['install', host], { [variable]: join(place.folder, 'else where') });
     expect(existsSync(join(place.folder, 'else where', own))).toBe(true);
+  });
+
+  test('removing it takes the folders that it made, and none that the user had or has used since', async () => {
+    const place = Place.forThisTest();
+    const change = (...flags) => place.json(['install', host, '--project', ...flags]);
+    const left = () => readdirSync(place.work, { recursive: true }).sort();
+
+    await change();
+    await change();
+    await change('--remove');
+    expect(left()).toEqual([]);
+
+    await change();
+    place.write(`${projects}/mine.txt`);
+    await change('--remove');
+    expect(left()).toEqual([projects, `${projects}/mine.txt`]);
+
+    mkdirSync(join(place.work, projects, own, '..'));
+    const before = left();
+    await change();
+    await change('--remove');
+    expect(left()).toEqual(before);
+  });
+
+  test('a folder of the first releases can be replaced, and removed', async () => {
+    const place = Place.forThisTest();
+    const { path } = await place.json(['install', host]);
+    const fresh = Object.keys(filesIn(path));
+
+    asFirstReleased(host, path);
+    writeFileSync(join(path, 'no-longer-written.js'), '');
+    await place.json(['install', host]);
+    expect(Object.keys(filesIn(path))).toEqual(fresh);
+
+    asFirstReleased(host, path);
+    await place.json(['install', host, '--remove']);
+    expect(existsSync(path)).toBe(false);
   });
 
   test('a folder of that name which is not ours is left as it is', async () => {

@@ -6,6 +6,7 @@ import { readNotifyHealth } from '../../../libs/shared/notifications/health.ts';
 import { readConfigHealth } from '../../../libs/shared/operations/config-reports.ts';
 import { readFleet, readLoad } from '../../../libs/shared/operations/fleet.ts';
 import { logStoreError } from '../../../libs/shared/platform/store/retry.ts';
+import { VERSION } from '../../../libs/shared/platform/version.ts';
 import { explain } from '../http/api-error.ts';
 import { pageOfList } from '../http/page-of-list.ts';
 import type { Routes } from '../http/routes.ts';
@@ -75,7 +76,7 @@ export function addFleetRoutes(routes: Routes, { store, durableSeal, log }: Back
       const { ready, parts } = statusOf(await fleet.catch((error: unknown) => explain(error, log)));
       const notify = parts.redis.ok ? await readNotifyHealth(store, durableSeal) : undefined;
       const config = parts.redis.ok ? await readConfigHealth(store, durableSeal) : undefined;
-      return c.json({ ready, parts: { ...parts, notify, config } });
+      return c.json({ ready, version: VERSION, parts: { ...parts, notify, config } });
     },
   );
 

@@ -4,7 +4,7 @@ import { findHome, type Home, makePrivateFolder } from '../../../libs/shared/pla
 import { describeHolder, holdersOf, lock } from '../../../libs/shared/platform/home/lock.ts';
 import { createLogger } from '../../../libs/shared/platform/logging/logger.ts';
 import { pause } from '../../../libs/shared/platform/time/repeat.ts';
-import { detach, HomeInUse, reportToStarter, type Started } from '../service/detach.ts';
+import { detach, HomeInUse, reportToStarter, type Started, thisBuild } from '../service/detach.ts';
 import { findKeepers } from '../service/keepers.ts';
 import { runUntilStopped } from '../service/lifetime.ts';
 import { stopIfHomeIsLost } from '../service/lost-home.ts';
@@ -88,7 +88,7 @@ async function serveUnderManager(home: Home, flags: UpFlags): Promise<void> {
 async function serve(home: Home, flags: UpFlags, { logFile, onProgress, onStarted }: StartupListener): Promise<void> {
   const configFile = openConfigFile(home, flags);
   const { config } = configFile;
-  const cwd = workingFolder();
+  const [cwd, build] = [workingFolder(), thisBuild()];
   const transient = flags.transient ?? false;
   makePrivateFolder(home.folder);
   const log = createLogger(logFile);
@@ -115,6 +115,7 @@ async function serve(home: Home, flags: UpFlags, { logFile, onProgress, onStarte
       config: flags.config && resolve(flags.config),
       managed: flags.managed,
       cwd,
+      build,
       machine: machineOf(config),
       variables: variablesSetFor(config, process.env),
     };

@@ -1,7 +1,18 @@
-/** Something that is wrong, or with `isNote` only worth knowing. */
-export interface Problem {
-  text: string;
-  /** The command line that mends it. */
-  fix?: string;
-  isNote?: boolean;
+/** A fault keeps a run from working, or from being guarded. A note is only worth knowing. */
+export type Finding =
+  | { state: 'ok'; text: string; fix?: undefined }
+  | { state: 'note'; text: string; fix?: string }
+  | { state: 'fault'; text: string; fix: string };
+
+export function ok(text: string): Finding {
+  return { state: 'ok', text };
+}
+
+export function note(text: string, fix?: string): Finding {
+  return { state: 'note', text, fix };
+}
+
+/** `fix` is the command line that mends it. What only the user knows goes in angle brackets. */
+export function fault(text: string, fix: string): Finding {
+  return { state: 'fault', text, fix };
 }

@@ -9,4 +9,5 @@ export const claudeCode: Host = {
   name: 'Claude Code',
   folder: (forProject) => resolve(forProject ? '.claude' : configFolder(), 'skills/wakeful'),
   files: () => pluginFiles(launcherCommand(`\${CLAUDE_PLUGIN_ROOT}`), VERSION),
+  check: async (target) => (await import('../doctor/check-claude-code.ts')).checkClaudeCode(target),
 };

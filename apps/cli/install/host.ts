@@ -1,4 +1,4 @@
-import type { Problem } from '../doctor/finding.ts';
+import type { Finding } from '../doctor/finding.ts';
 
 /** One place where a host's adapter is installed, or would be. */
 export interface Target {
@@ -24,7 +24,7 @@ export interface Host {
   /** For a host that must be told of the adapter in a file of its own. */
   config?: ConfigEdit;
   /** For `doctor`: what keeps an installed adapter from acting, such as a setting of the host's. */
-  check?(target: Target): Problem[] | Promise<Problem[]>;
+  check?(target: Target): Finding[] | Promise<Finding[]>;
   /** What the user must still do or know, printed after an install. */
   advice?(target: Target): string | undefined;
 }

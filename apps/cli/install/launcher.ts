@@ -26,14 +26,17 @@ export function notGuarding({ forProject, installCommand }: Target, cause: strin
   return `Wakeful is not guarding this session, and it has no watches. ${cause}, ${run}, and start the session again.`;
 }
 
+/** Homebrew deletes a version's folder at an upgrade, and keeps a link to the current one. */
+export function nodesFor(recorded: string): string[] {
+  return [...new Set([recorded, recorded.replace(/\/Cellar\/([^/]+)\/[^/]+\//, '/opt/$1/')])];
+}
+
 export function launcherScript(target: Target, { node, main }: Runtime): string {
   const [major, minor] = OLDEST_NODE;
   const lost = (cause: string): string => {
     const systemMessage = notGuarding(target, cause);
     return `lost "$1" ${shellWord(systemMessage)} ${shellWord(JSON.stringify({ systemMessage }))}`;
   };
-  // Homebrew deletes a version's folder at an upgrade, and keeps a link to the current one.
-  const recorded = new Set([node, node.replace(/\/Cellar\/([^/]+)\/[^/]+\//, '/opt/$1/')]);
 
   return `# ${WRITTEN_BY}. Runs Wakeful from where it was installed, or else from PATH.
 
@@ -83,7 +86,7 @@ node_on_path() {
 find_both() {
   unset NODE_OPTIONS
   node= main=${shellWord(main)}
-  for candidate in ${[...recorded].map(shellWord).join(' ')}; do
+  for candidate in ${nodesFor(node).map(shellWord).join(' ')}; do
     runs_wakeful "$candidate" && node=$candidate && break
   done
 

@@ -1,5 +1,5 @@
 import { type Target, WRITTEN_BY } from './host.ts';
-import { LAUNCHER, notGuarding } from './launcher.ts';
+import { LAUNCHER, launcherCommand, notGuarding } from './launcher.ts';
 
 export const LOADER = 'load.mjs';
 
@@ -11,6 +11,8 @@ const FIND_TIMEOUT_MS = 20_000;
  * even in a host that runs on Bun.
  */
 export function loaderSource(target: Target): string {
+  const [shell, ...flags] = launcherCommand(target.folder).slice(0, -1);
+
   return `// ${WRITTEN_BY}. Imports the adapter from wherever Wakeful is now.
 import { spawnSync } from 'node:child_process';
 import { resolve } from 'node:path';
@@ -21,7 +23,8 @@ const BROKEN = ${JSON.stringify(notGuarding(target, 'Its adapter does not load. 
 export async function load(entry) {
   try {
     const launcher = fileURLToPath(new URL('${LAUNCHER}', import.meta.url));
-    const found = spawnSync('/bin/sh', [launcher, '--find'], { encoding: 'utf8', timeout: ${FIND_TIMEOUT_MS} });
+    const args = [...${JSON.stringify(flags)}, launcher, '--find'];
+    const found = spawnSync('${shell}', args, { encoding: 'utf8', timeout: ${FIND_TIMEOUT_MS} });
     if (found.status === 1) return { problem: found.stderr.trim() };
     if (found.status !== 0) throw found.error ?? new Error(found.stderr.trim());
 

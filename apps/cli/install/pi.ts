@@ -27,4 +27,5 @@ export const pi: Host = {
     return resolve(forProject ? '.pi' : own, 'extensions/wakeful');
   },
   files: (target) => ({ 'index.js': INDEX, [LOADER]: loaderSource(target) }),
+  check: async (target) => (await import('../doctor/check-pi.ts')).checkPi(target),
 };

@@ -19,11 +19,8 @@ export interface Search {
 
 /** The redis-server or valkey-server on PATH, else a copy in the user's cache, which is fetched the first time. */
 export async function findRedisServer({ signal, onProgress }: Search): Promise<RedisProgram> {
-  const installed = onPath('redis-server') ?? onPath('valkey-server');
-  if (installed) return { path: installed, env: {} };
-
-  const copy = join(cacheFolder(), 'wakeful', `redis-${process.platform}-${process.arch}`);
-  if (existsSync(programIn(copy).path)) return programIn(copy);
+  const [atHand, copy] = [redisAtHand(), copyFolder()];
+  if (atHand) return atHand;
 
   const failures: string[] = [];
   for (const fetcher of FETCHERS.filter(({ tool }) => onPath(tool))) {
@@ -39,6 +36,23 @@ export async function findRedisServer({ signal, onProgress }: Search): Promise<R
 
   const tried = failures.length > 0 ? `, and none could be fetched (${failures.join('; ')})` : '';
   throw new Failure(`There is no redis-server on PATH${tried}. ${installAdvice('redis-server')}, or set REDIS_URL.`);
+}
+
+/** The one that needs no fetching, if there is one. */
+export function redisAtHand(): RedisProgram | undefined {
+  const installed = onPath('redis-server') ?? onPath('valkey-server');
+  if (installed) return { path: installed, env: {} };
+
+  const copy = programIn(copyFolder());
+  return existsSync(copy.path) ? copy : undefined;
+}
+
+export function canFetchRedis(): boolean {
+  return FETCHERS.some(({ tool }) => onPath(tool));
+}
+
+function copyFolder(): string {
+  return join(cacheFolder(), 'wakeful', `redis-${process.platform}-${process.arch}`);
 }
 
 /** The copy appears whole or not at all, also when several processes fetch at once. */

@@ -1,4 +1,5 @@
 import { fork } from 'node:child_process';
+import { statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Failure } from '../../../libs/shared/platform/errors/failure.ts';
 import type { Home } from '../../../libs/shared/platform/home/home.ts';
@@ -6,6 +7,12 @@ import { OF_NO_WATCH } from '../../../libs/shared/platform/processes/watch-varia
 import { printToStderr } from '../terminal/print.ts';
 
 export const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));
+
+/** Tells this install from another of the same version, and from itself before an upgrade in place. */
+export function thisBuild(): string {
+  const { ino, mtimeMs } = statSync(MAIN);
+  return `${ino} ${mtimeMs} ${MAIN}`;
+}
 
 export interface Started {
   url: string;

@@ -16,6 +16,8 @@ export interface Launch {
   /** systemd or launchd started it. */
   managed?: boolean;
   cwd: string;
+  /** Which files it runs. An earlier release does not say. */
+  build?: string;
   machine: string;
   /** The names of the variables that it uses and has. Never their values. */
   variables: string[];

@@ -6,6 +6,7 @@ const EXAMPLES: Record<string, [line: string, does: string][]> = {
     ['audit', 'see what your past sessions cost, and where they went wrong'],
     ['install claude-code', 'give an agent watches and tree monitors'],
     ["watch 'sleep 2; echo done'", 'try a watch yourself'],
+    ['doctor', 'find out whether a run will work tonight'],
     ['console', 'see what your agents are waiting on'],
   ],
   up: [['up --detach', 'run it in the background, until `wakeful down`']],
@@ -16,6 +17,7 @@ const EXAMPLES: Record<string, [line: string, does: string][]> = {
   'service remove': [['service remove', 'from then on, agent hosts start a service when they need one']],
   run: [['run watcher --machine build-box', "run this computer's commands for a fleet"]],
   status: [['status --json', 'the same, for a script']],
+  doctor: [['doctor', "in your project's folder, before you leave an agent alone"]],
   console: [['console --no-open', 'print a link, for a browser elsewhere']],
   token: [['token operator', "for Prometheus, or the API's operator routes"]],
   watch: [

@@ -22,6 +22,7 @@ export function launchd(): ServiceManager {
     file,
     advice: 'launchd runs it only while you are logged in.',
     write: writeLaunchdAgent,
+    readCommand: readLaunchdCommand,
     reach: () => launchctl('print', domain),
     enable: () => launchctl('enable', agent),
     disable: async (removeFile) => removeFile(),
@@ -64,6 +65,13 @@ ${variables.join('\n')}
 </dict>
 </plist>
 `;
+}
+
+export function readLaunchdCommand(text: string): string[] {
+  const array = /<key>ProgramArguments<\/key>\s*<array>(.*?)<\/array>/s.exec(text)?.[1] ?? '';
+  return [...array.matchAll(/<string>([^<]*)<\/string>/g)].map(([, word = '']) =>
+    word.replaceAll('&gt;', '>').replaceAll('&lt;', '<').replaceAll('&amp;', '&'),
+  );
 }
 
 function string(text: string): string {

@@ -24,6 +24,8 @@ export interface ServiceManager {
   /** What a user must know about logging out. */
   advice: string;
   write(plan: UnitPlan): string;
+  /** The plan's `command`, from the text that `write` gave. */
+  readCommand(text: string): string[];
   /** Changes nothing. */
   reach(): Promise<void>;
   /** Once the file is written. It starts nothing now. */

@@ -12,6 +12,7 @@ export function systemd(): ServiceManager {
     file: resolve(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'systemd/user', UNIT),
     advice: 'systemd ends it, and durable watches too, when you log out, unless you run: loginctl enable-linger',
     write: writeSystemdUnit,
+    readCommand: readSystemdCommand,
     reach: () => systemctl('show', '--property=Version'),
     async enable() {
       await systemctl('daemon-reload');
@@ -53,6 +54,12 @@ OOMPolicy=continue
 [Install]
 WantedBy=default.target
 `;
+}
+
+export function readSystemdCommand(text: string): string[] {
+  const words = /^ExecStart=.*$/m.exec(text)?.[0].match(/"(?:[^"\\]|\\.)*"/g) ?? [];
+  // The first three are the shell's.
+  return words.slice(3).map((word) => word.slice(1, -1).replace(/\\(.)|([%$])\2/g, '$1$2'));
 }
 
 /** A `$` is special in a command line alone. */

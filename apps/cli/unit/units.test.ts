@@ -2,8 +2,8 @@ import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { launchd, writeLaunchdAgent } from './launchd.ts';
-import { writeSystemdUnit } from './systemd.ts';
+import { launchd, readLaunchdCommand, writeLaunchdAgent } from './launchd.ts';
+import { readSystemdCommand, writeSystemdUnit } from './systemd.ts';
 
 const ODD = '/a b/100%h/$HOME/"it\'s"/\\n/<&>';
 const plan = { mark: 'ours', command: [ODD, 'up'], env: { WAKEFUL_HOME: ODD } };
@@ -19,7 +19,12 @@ test('a systemd unit keeps paths as text, and leaves durable commands alone', ()
   );
 });
 
-test('so does a launchd agent', () => {
+test('the command is read back from either as it was given', () => {
+  expect(readSystemdCommand(writeSystemdUnit(plan))).toEqual(plan.command);
+  expect(readLaunchdCommand(writeLaunchdAgent(plan))).toEqual(plan.command);
+});
+
+test('a launchd agent keeps paths as text, and leaves durable commands alone', () => {
   const escaped = String.raw`<string>/a b/100%h/$HOME/"it's"/\n/&lt;&amp;&gt;</string>`;
   const agent = writeLaunchdAgent(plan);
 

@@ -33,13 +33,13 @@ export interface Sender {
 type Way = Omit<Sender, 'type' | 'key'>;
 
 /** A place that the config has twice is told once. */
-export function sendersOf(config: Config): Sender[] {
+export function sendersOf(config: Config, all: Environment = process.env): Sender[] {
   const hidden = [...OWN_SECRETS, ...providerKeyNames(config)];
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !hidden.includes(name)));
+  const env = Object.fromEntries(Object.entries(all).filter(([name]) => !hidden.includes(name)));
   const failed = (error: unknown): SendResult => ({ ok: false, reason: `it failed (${errorCode(error) ?? 'error'})` });
 
   return [...new Map(config.notify.map((place) => [JSON.stringify(place), place]))].map(([key, place]) => {
-    const way = wayTo(place, env);
+    const way = wayTo(place, env, all);
     return { ...way, type: place.type, key, send: (payload, signal) => way.send(payload, signal).catch(failed) };
   });
 }
@@ -50,7 +50,7 @@ export function fingerprintOfSenders(senders: Sender[]): string {
   return createHash('sha256').update(lines.join('\n')).digest('hex').slice(0, 16);
 }
 
-function wayTo(place: NotifyPlace, env: Environment): Way {
+function wayTo(place: NotifyPlace, env: Environment, all: Environment): Way {
   switch (place.type) {
     case 'webhook':
       return {
@@ -60,7 +60,7 @@ function wayTo(place: NotifyPlace, env: Environment): Way {
       };
 
     case 'slack': {
-      const url = process.env[place.urlEnv]?.trim() ?? '';
+      const url = all[place.urlEnv]?.trim() ?? '';
       const problem = slackUrlProblem(place.urlEnv, url);
       return {
         name: `slack ${place.urlEnv}`,

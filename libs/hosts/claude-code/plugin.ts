@@ -91,6 +91,8 @@ export function pluginFiles([command, ...args]: string[], version: string): Reco
 
   // No other hook can speak if the server cannot be started.
   const start = { type: 'command', command, args: [...args, '--session-start'], timeout: HOOK_TIMEOUT_S };
+  // Under -p, what that hook says is not shown. So it is said again at the exit.
+  const find = `${[command, ...args].map((word) => `"${word}"`).join(' ')} --find >/dev/null`;
   const env = { WAKEFUL_HOST_PWD: `\${PWD:-}` };
 
   return {
@@ -99,6 +101,6 @@ export function pluginFiles([command, ...args]: string[], version: string): Reco
       mcpServers: { wakeful: { command, args: [...args, 'claude-code', 'serve'], env, alwaysLoad: true } },
     },
     'hooks/hooks.json': { hooks: { SessionStart: [{ hooks: [start] }], ...Object.fromEntries(hooks) } },
-    [REPORT_SCRIPT]: PRINT_REPORT,
+    [REPORT_SCRIPT]: `(\n${PRINT_REPORT}) && ${find}\n`,
   };
 }

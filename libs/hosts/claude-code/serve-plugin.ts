@@ -5,6 +5,7 @@ import { ExitReport } from './exit-report.ts';
 import { findLaunch } from './find-launch.ts';
 import { tellUser } from './hooks-off.ts';
 import { OneShot } from './one-shot.ts';
+import { outdatedNotice } from './outdated.ts';
 import { HOOK_TOOL, type Hook } from './plugin.ts';
 import { type Answer, type PluginContext, Session } from './session.ts';
 import { Waiters } from './waiter.ts';
@@ -45,6 +46,8 @@ export function servePlugin(version: string, claudeArguments: string[]): () => P
     },
   };
   if (plugin.waiters?.followsCrash) notices.add(RESTARTED);
+  const outdated = outdatedNotice();
+  if (outdated) plugin.onNotice(outdated);
 
   let hooksOff = permissions.whyHooksAreOff();
   let session = new Session(process.env.CLAUDE_CODE_SESSION_ID ?? randomUUID(), plugin, hooksOff);

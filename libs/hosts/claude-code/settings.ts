@@ -18,6 +18,7 @@ const settingsSchema = z.object({
   policyHelper: z.unknown().optional(),
   policyHelpers: z.unknown().optional(),
   wslInheritsWindowsSettings: z.unknown().optional(),
+  enabledPlugins: z.record(z.string(), z.unknown()).optional().catch(undefined),
 });
 
 export type Settings = z.output<typeof settingsSchema>;

@@ -27,6 +27,7 @@ const configPart = part
 export const statusSchema = z
   .object({
     ready: z.boolean(),
+    version: z.string().optional().describe("The API's version of Wakeful. The first releases do not say."),
     parts: z.object({
       api: part,
       redis: part,

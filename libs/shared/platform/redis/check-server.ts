@@ -4,7 +4,7 @@ import { connect, describeAddress, type RedisAddress } from './connect.ts';
 import { ACL_RULES, missingRights } from './rights.ts';
 
 // BullMQ's scripts call LPOS, which came with it.
-const OLDEST_REDIS = '6.0.6';
+export const OLDEST_REDIS = '6.0.6';
 
 /** Refuses a Redis that is too old, or a user with too few rights. Either would else fail in the middle of a watch. */
 export async function checkServer(address: RedisAddress, log: Logger): Promise<void> {

@@ -11,8 +11,8 @@ const REPLY_TIMEOUT_MS = 2_500;
 const LOADING_RETRY_MS = 250;
 
 /** `REDIS_URL`, if it is set. */
-export function outsideRedis(): { url: string } | undefined {
-  const url = process.env.REDIS_URL;
+export function outsideRedis(env: NodeJS.ProcessEnv = process.env): { url: string } | undefined {
+  const url = env.REDIS_URL;
   if (!url) return undefined;
   if (!/^rediss?:$/.test(URL.parse(url)?.protocol ?? '')) {
     throw new Failure('REDIS_URL must look like redis://host:6379 or rediss://user:password@host:6379/0.');

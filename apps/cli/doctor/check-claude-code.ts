@@ -1,0 +1,46 @@
+import { Folders } from '../../../libs/hosts/claude-code/folders.ts';
+import { readLaunch } from '../../../libs/hosts/claude-code/launch.ts';
+import { hasOtherHooks } from '../../../libs/hosts/claude-code/outdated.ts';
+import { readSettingsFile, type Settings, settingsFiles } from '../../../libs/hosts/claude-code/settings.ts';
+import { WatchPermissions } from '../../../libs/hosts/claude-code/watch-permissions.ts';
+import { errorMessage } from '../../../libs/shared/platform/errors/system-error.ts';
+import type { Target } from '../install/host.ts';
+import { readRecord } from '../install/record.ts';
+import { type Finding, fault, note } from './finding.ts';
+import { edit } from './fixes.ts';
+
+const PLUGIN = 'wakeful@skills-dir';
+
+/** By the settings that a session in this folder would have, with no flags. */
+export function checkClaudeCode({ folder, installCommand }: Target): Finding[] {
+  const [project, launch] = [process.cwd(), readLaunch([])];
+  const findings: Finding[] = [];
+  // With a record, every file has been compared.
+  if (!readRecord(folder) && hasOtherHooks(folder)) {
+    findings.push(fault(`${folder} has the hooks of another version.`, installCommand));
+  }
+
+  const layers: (Settings & { path: string })[] = [];
+  let isReadable = true;
+  for (const path of settingsFiles(launch.sources, new Folders(project, false))) {
+    try {
+      layers.push({ ...readSettingsFile(path), path });
+    } catch (error) {
+      isReadable = false;
+      findings.push(fault(`Watches are off: ${errorMessage(error)}.`, edit(path)));
+    }
+  }
+
+  const choosing = layers.findLast(({ enabledPlugins }) => enabledPlugins?.[PLUGIN] !== undefined);
+  if (choosing?.enabledPlugins?.[PLUGIN] === false) {
+    findings.push(fault(`The plugin is turned off in ${choosing.path}.`, `claude plugin enable ${PLUGIN}`));
+  }
+
+  const permissions = new WatchPermissions(launch, project, project);
+  const hooksOff = permissions.whyHooksAreOff();
+  const disabling = layers.findLast((layer) => layer.disableAllHooks === true || layer.allowManagedHooksOnly === true);
+  if (hooksOff && disabling) findings.push(fault(hooksOff, edit(disabling.path)));
+
+  const withheld = isReadable && permissions.withheld();
+  return withheld ? [...findings, note(`Watches are off: ${withheld}.`)] : findings;
+}

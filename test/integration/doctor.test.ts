@@ -137,6 +137,8 @@ test("the keys that count are the running service's, also at WAKEFUL_URL", async
     /ok notify .*ok monitors judge asks own\/m, and the running service has/s,
   );
 
+  await expectMended(place, [/^service: /], { env: { WAKEFUL_SECRET: `${KEY}-and-is-another` } });
+
   const other = { WAKEFUL_URL: url, WAKEFUL_HOME: join(place.folder, 'other') };
   const { token } = await place.json(['token', 'operator']);
   await expectMended(place, [/^service: There is no secret/], { env: other, value: token });

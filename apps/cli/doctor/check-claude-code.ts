@@ -6,18 +6,18 @@ import { WatchPermissions } from '../../../libs/hosts/claude-code/watch-permissi
 import { errorMessage } from '../../../libs/shared/platform/errors/system-error.ts';
 import type { Target } from '../install/host.ts';
 import { readRecord } from '../install/record.ts';
-import { type Finding, fault, note } from './finding.ts';
+import type { Problem } from './finding.ts';
 import { edit } from './fixes.ts';
 
 const PLUGIN = 'wakeful@skills-dir';
 
 /** By the settings that a session in this folder would have, with no flags. */
-export function checkClaudeCode({ folder, installCommand }: Target): Finding[] {
+export function checkClaudeCode({ folder, installCommand }: Target): Problem[] {
   const [project, launch] = [process.cwd(), readLaunch([])];
-  const findings: Finding[] = [];
+  const problems: Problem[] = [];
   // With a record, every file has been compared.
   if (!readRecord(folder) && hasOtherHooks(folder)) {
-    findings.push(fault(`${folder} has the hooks of another version.`, installCommand));
+    problems.push({ text: `${folder} has the hooks of another version.`, fix: installCommand });
   }
 
   const layers: (Settings & { path: string })[] = [];
@@ -27,20 +27,20 @@ export function checkClaudeCode({ folder, installCommand }: Target): Finding[] {
       layers.push({ ...readSettingsFile(path), path });
     } catch (error) {
       isReadable = false;
-      findings.push(fault(`Watches are off: ${errorMessage(error)}.`, edit(path)));
+      problems.push({ text: `Watches are off: ${errorMessage(error)}.`, fix: edit(path) });
     }
   }
 
   const choosing = layers.findLast(({ enabledPlugins }) => enabledPlugins?.[PLUGIN] !== undefined);
   if (choosing?.enabledPlugins?.[PLUGIN] === false) {
-    findings.push(fault(`The plugin is turned off in ${choosing.path}.`, `claude plugin enable ${PLUGIN}`));
+    problems.push({ text: `The plugin is turned off in ${choosing.path}.`, fix: `claude plugin enable ${PLUGIN}` });
   }
 
   const permissions = new WatchPermissions(launch, project, project);
   const hooksOff = permissions.whyHooksAreOff();
   const disabling = layers.findLast((layer) => layer.disableAllHooks === true || layer.allowManagedHooksOnly === true);
-  if (hooksOff && disabling) findings.push(fault(hooksOff, edit(disabling.path)));
+  if (hooksOff && disabling) problems.push({ text: hooksOff, fix: edit(disabling.path) });
 
   const withheld = isReadable && permissions.withheld();
-  return withheld ? [...findings, note(`Watches are off: ${withheld}.`)] : findings;
+  return withheld ? [...problems, { text: `Watches are off: ${withheld}.`, isNote: true }] : problems;
 }

@@ -31,7 +31,9 @@ export async function checkHost(id: HostId): Promise<Finding[]> {
     findings.push(await checkAdapter(host, target));
     const undone = await host.config?.check(target);
     if (undone) findings.push(fault(undone, target.installCommand));
-    findings.push(...((await host.check?.(target)) ?? []));
+    for (const { text, fix, isNote } of (await host.check?.(target)) ?? []) {
+      findings.push(isNote ? note(text, fix) : fault(text, fix ?? target.installCommand));
+    }
   }
   // A setting of the host's is found for both targets.
   return [...new Map(findings.map((finding) => [finding.text, finding])).values()];
@@ -75,7 +77,8 @@ async function checkAdapter(host: Host, target: Target): Promise<Finding> {
   if (node !== record.node || main !== record.main) {
     return note(`${folder} has lost its recorded paths. It finds this install, as long as PATH does.`, fix);
   }
-  return ok(`${folder} points at this install${target.forProject ? `, once ${host.name} trusts this folder` : ''}.`);
+  const needsTrust = target.forProject && !host.trustsEveryFolder;
+  return ok(`${folder} points at this install${needsTrust ? `, once ${host.name} trusts this folder` : ''}.`);
 }
 
 function isOtherNode(path: string): boolean {

@@ -5,6 +5,7 @@ import { VERSION } from '../../../libs/shared/platform/version.ts';
 import { thisBuild } from '../service/detach.ts';
 import { findKeepers, runningIn } from '../service/keepers.ts';
 import { refuseIfInOtherNamespace } from '../service/other-namespace.ts';
+import type { LocalService } from '../service/service-file.ts';
 import { describeUnattended } from '../terminal/durable-watches.ts';
 import { type Finding, fault, note, ok } from './finding.ts';
 import { elsewhere, OTHER_HOME, REINSTALL, RESTART } from './fixes.ts';
@@ -18,7 +19,7 @@ export async function checkService(situation: Situation): Promise<Finding[]> {
 
   const answer = await situation.answer;
   if (!answer || !target) return [await checkStopped(situation)];
-  if (answer instanceof Error) return [describeSilence(answer, isElsewhere)];
+  if (answer instanceof Error) return [describeSilence(answer, situation)];
 
   const { api, watcher, wake, treeMonitor, redis } = answer.status.parts;
   const down = Object.entries(redis.ok ? { api, watcher, wake, treeMonitor } : {})
@@ -43,7 +44,7 @@ function checkVersion({ local, unit, isElsewhere }: Situation, url: string, { ve
     : ok(`${found}.`);
 }
 
-function describeSilence(error: Error, isElsewhere: boolean): Finding {
+function describeSilence(error: Error, { isElsewhere, local }: Situation): Finding {
   const code = error instanceof WakefulError ? error.code : undefined;
   if (code === 'unreachable' || code === 'unexpected_answer') {
     return fault(error.message, isElsewhere ? OTHER_URL : RESTART);
@@ -57,10 +58,14 @@ function describeSilence(error: Error, isElsewhere: boolean): Finding {
     );
   }
   if (isElsewhere) return fault(error.message, 'export WAKEFUL_TOKEN=<token>');
-  return fault(
-    error.message,
-    process.env.WAKEFUL_TOKEN ? 'unset WAKEFUL_TOKEN' : 'wakeful down && wakeful up --detach',
-  );
+  return fault(error.message, fixForRefusal(local));
+}
+
+/** This shell has a token or a secret that is not the service's. */
+function fixForRefusal(service: LocalService | undefined): string {
+  if (process.env.WAKEFUL_TOKEN) return 'unset WAKEFUL_TOKEN';
+  if (service?.launch?.variables.includes('WAKEFUL_SECRET')) return 'export WAKEFUL_SECRET=<value>';
+  return process.env.WAKEFUL_SECRET ? 'unset WAKEFUL_SECRET' : RESTART;
 }
 
 async function checkStopped({ home, unit, unreadable }: Situation): Promise<Finding> {

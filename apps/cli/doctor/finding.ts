@@ -4,6 +4,14 @@ export type Finding =
   | { state: 'note'; text: string; fix?: string }
   | { state: 'fault'; text: string; fix: string };
 
+/** What a host's own check reports: a fault, or with `isNote` a note. */
+export interface Problem {
+  text: string;
+  /** For a fault, the default is to install again. */
+  fix?: string;
+  isNote?: boolean;
+}
+
 export function ok(text: string): Finding {
   return { state: 'ok', text };
 }

@@ -1,4 +1,4 @@
-import type { Finding } from '../doctor/finding.ts';
+import type { Problem } from '../doctor/finding.ts';
 
 /** One place where a host's adapter is installed, or would be. */
 export interface Target {
@@ -15,6 +15,8 @@ export type Files = Record<string, string | object>;
 /** What `install` and `doctor` need to know of an agent host. */
 export interface Host {
   name: string;
+  /** It loads a project's files without asking. */
+  trustsEveryFolder?: boolean;
   /** The adapter's own folder, as an absolute path. `install` replaces and removes it whole. */
   folder(forProject: boolean): string;
   /** They reach Wakeful through launcher.ts or loader.ts, and hold no path of Node or Wakeful themselves. */
@@ -24,7 +26,7 @@ export interface Host {
   /** For a host that must be told of the adapter in a file of its own. */
   config?: ConfigEdit;
   /** For `doctor`: what keeps an installed adapter from acting, such as a setting of the host's. */
-  check?(target: Target): Finding[] | Promise<Finding[]>;
+  check?(target: Target): Problem[] | Promise<Problem[]>;
   /** What the user must still do or know, printed after an install. */
   advice?(target: Target): string | undefined;
 }

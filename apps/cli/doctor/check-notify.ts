@@ -9,10 +9,10 @@ import { answerOf, type Situation } from './situation.ts';
 const UNTRIED = 'Nothing was sent: "wakeful notify --test" does that.';
 
 export async function checkNotify(situation: Situation, { applying }: MonitorsHere): Promise<Finding[]> {
-  const { config, configFile, nextEnv, isElsewhere, unreadable } = situation;
+  const { config, configFile, nextEnv, target, isElsewhere, unreadable } = situation;
   const status = (await answerOf(situation))?.status;
   const isLive = status?.parts.redis.ok === true;
-  if (!isLive && (isElsewhere || unreadable.config)) return [note('The places are not known.')];
+  if (!isLive && (target || isElsewhere || unreadable.config)) return [note('The places are not known.')];
 
   const live = status?.parts.notify;
   const senders = isElsewhere ? [] : sendersOf(config, nextEnv);

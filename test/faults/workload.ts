@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 /** It notes that it began and under which parent, and prints numbers. One that stays also has a child that ignores TERM. */
 function commandFor({ tag, lines, stays, exitCode = 0, waitsFor }) {
   return [
-    `echo ${tag} $WAKEFUL_MONITOR_ID $PPID >> starts`,
+    // Its own parent only waits for it. The parent of that is the watcher, or the keeper.
+    `read -r _ _ _ parent _ < /proc/$PPID/stat; echo ${tag} $WAKEFUL_MONITOR_ID $parent >> starts`,
     stays ? '(trap "" TERM; exec sleep 9999) &' : '',
     // `read` waits on a pipe that nobody writes to. A `sleep` for each line would cost more than the service does.
     `exec 3<> silence; for ((n = 1; n <= ${lines}; n++)); do echo $n; read -t 0.4 -u 3; done`,

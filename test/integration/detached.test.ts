@@ -100,7 +100,7 @@ describe('a detached process', () => {
     const inner = Place.forThisTest();
     inner.defer(() => inner.run(['down']));
     const conversation = await shared.open();
-    const command = `${NODE} ${MAIN} watch 'echo $PPID > service; sleep 120' ${QUIET}`;
+    const command = `${NODE} ${MAIN} watch 'cut -d" " -f4 /proc/$PPID/stat > service; sleep 120' ${QUIET}`;
     const id = await conversation.start(`cd ${inner.work}; ${command}`, { env: inner.env });
     await expect.poll(() => inner.read('service'), { timeout: 45_000 }).toMatch(/\n/);
     // Without a second client, it would stop by itself.

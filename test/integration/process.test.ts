@@ -67,8 +67,24 @@ describe('endings', () => {
     ['no_such_program', { exitCode: 127, stderrTail: expect.stringContaining('not found') }],
     ['--help', { exitCode: 127 }],
     ['kill -KILL $$', { exitCode: null, signal: 'SIGKILL' }],
+    ['exit 137', { exitCode: 137, signal: null }],
+    ['kill -INT $$', { exitCode: null, signal: 'SIGINT' }],
+    ['kill -PIPE $$', { exitCode: null, signal: 'SIGPIPE' }],
+    ['(sleep 0.1; kill -CONT $$) & kill -STOP $$; exit 3', { exitCode: 3, signal: null }],
+    ['(sleep 0.1; kill -KILL $$) & kill -STOP $$', { exitCode: null, signal: 'SIGKILL' }],
   ])('%s', async (command, expected) => {
     expect((await run(command)).ending).toMatchObject({ state: 'exited', ...expected });
+  });
+
+  test.each([
+    ['kill -34 $$', {}, 'SIG34'],
+    ["exec sh -c 'kill -35 $$'", {}, 'SIG35'],
+    ['kill -64 0', {}, 'SIG64'],
+    ['kill -35 $$', { pty: true }, 'SIG35'],
+    ['kill -35 $$', { durable: true }, 'SIG35'],
+  ])('a real-time signal is a failure: %s with %j', async (command, args, signal) => {
+    const error = { code: 'monitor_command_failed', message: `The command was killed by ${signal}.` };
+    expect((await run(command, args)).ending).toMatchObject({ state: 'exited', exitCode: null, signal, error });
   });
 
   test('the watch goes on after bash exits, until its children have too', async () => {

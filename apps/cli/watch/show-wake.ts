@@ -37,6 +37,7 @@ export function exitCodeFor({ state, exitCode, signal }: Ending): number {
   return signal ? codeForSignal(signal) : (exitCode ?? 1);
 }
 
+/** A real-time signal is named by its number, as in SIG35. */
 export function codeForSignal(signal: string): number {
-  return 128 + (constants.signals[signal as NodeJS.Signals] ?? 0);
+  return 128 + (constants.signals[signal as NodeJS.Signals] ?? Number(/^SIG(\d+)$/.exec(signal)?.[1] ?? 0));
 }

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
-import { accessSync, constants, statSync } from 'node:fs';
-import { basename, delimiter, isAbsolute, join } from 'node:path';
+import { basename } from 'node:path';
 import type { Config } from '../../../libs/shared/config/config-schema.ts';
 import type { NotifyPlace } from '../../../libs/shared/config/notify-schema.ts';
 import { providerKeyNames } from '../../../libs/shared/config/providers.ts';
 import { isUrgent } from '../../../libs/shared/notifications/timing.ts';
 import type { Payload } from '../../../libs/shared/notifications/write-message.ts';
-import { errorCode, unless } from '../../../libs/shared/platform/errors/system-error.ts';
+import { errorCode } from '../../../libs/shared/platform/errors/system-error.ts';
+import { findProgram } from '../../../libs/shared/platform/system/find-program.ts';
 import type { Environment } from '../../../libs/shared/redaction/environment-secrets.ts';
 import { desktopProgram, slackBody, slackUrlProblem } from './formats.ts';
 import { postJson } from './post-json.ts';
@@ -102,27 +102,15 @@ function byProgram(
   call: (payload: Payload) => { args: string[]; input: string },
 ): Omit<Way, 'name'> {
   const missing = `${basename(command)} was not found: ${remedy}`;
-  const found = findProgram(command, env);
+  const found = findProgram(command, env.PATH);
 
   return {
     needs: [found],
     problem: found ? undefined : missing,
     async send(payload, signal) {
       // It may have been installed since.
-      const program = findProgram(command, env);
+      const program = findProgram(command, env.PATH);
       return program ? runProgram({ program, env, ...call(payload) }, signal) : { ok: false, reason: missing };
     },
   };
-}
-
-/** Never by a relative path: an adapter's service starts in the agent's workspace, where the agent may write. */
-function findProgram(command: string, { PATH = '' }: Environment): string | undefined {
-  const candidates = command.includes('/') ? [command] : PATH.split(delimiter).map((folder) => join(folder, command));
-
-  return candidates.filter(isAbsolute).find((file) =>
-    unless(['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE'], () => {
-      accessSync(file, constants.X_OK);
-      return statSync(file).isFile();
-    }),
-  );
 }

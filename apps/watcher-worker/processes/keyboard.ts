@@ -1,7 +1,7 @@
 import { Writable } from 'node:stream';
 
-/** Linux drops the rest of a longer line without a word. */
-export const MAX_TYPED_LINE_BYTES = 4_095;
+/** The system drops the rest of a longer line without a word. On macOS, MAX_CANON is 1,024 with the newline. */
+export const MAX_TYPED_LINE_BYTES = process.platform === 'darwin' ? 1_023 : 4_095;
 
 // On a terminal, Ctrl-D ends one read: the first may only hand over an unfinished line, and a script may read again.
 const END_OF_FILE = '\x04'.repeat(32);

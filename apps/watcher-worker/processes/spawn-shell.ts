@@ -2,12 +2,15 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync } from 'node:fs';
 import { Socket } from 'node:net';
-import type { Readable, Writable } from 'node:stream';
+import { PassThrough, pipeline, type Readable, type Writable } from 'node:stream';
 import { identify, type ProcessIdentity } from '../../../libs/shared/platform/processes/identity.ts';
+import { findProgram } from '../../../libs/shared/platform/system/find-program.ts';
 import type { Environment } from '../../../libs/shared/redaction/environment-secrets.ts';
 import { type Confinement, spawnConfined } from '../sandbox/bubblewrap.ts';
+import { systemPath } from './environment.ts';
 import { closePipe, type Pipe, type PipePool, streamFrom } from './pipes.ts';
 import { openTerminal, type Terminal } from './terminal.ts';
+import { type Exit, spawnUnderWaiter } from './waiter.ts';
 
 const BASH = '/bin/bash';
 
@@ -15,10 +18,7 @@ const BASH = '/bin/bash';
 // If the watcher dies first, the read meets the end of its input and the command never runs.
 const GATE = `read -r || exit; exec ${BASH} --noprofile --norc -c -- "$1" bash`;
 
-export interface Exit {
-  exitCode?: number;
-  signal?: string;
-}
+export type { Exit };
 
 /** A shell in a new session and process group, with a command that has not yet begun. */
 export interface Shell {
@@ -45,17 +45,21 @@ export interface ShellOptions {
   sandbox?: Confinement;
 }
 
-export async function spawnShell(options: ShellOptions, pool: PipePool): Promise<Shell> {
+export async function spawnShell(
+  options: ShellOptions,
+  pool: PipePool,
+  platform: NodeJS.Platform = process.platform,
+): Promise<Shell> {
   const { pty, opensStdin } = options;
   // On macOS, /dev/stdout works on a socket, and the end of a FIFO goes unreported.
-  const pipes = process.platform === 'linux' ? await pool.take(opensStdin && !pty ? 3 : 2) : [];
+  const pipes = platform === 'linux' ? await pool.take(opensStdin && !pty ? 3 : 2) : [];
   const [outPipe, errorPipe, inPipe] = pipes;
 
   let terminal: Terminal | undefined;
   let spawned: Spawned;
   try {
-    terminal = pty ? await openTerminal(outPipe?.write) : undefined;
-    spawned = await spawnBash(options, [
+    terminal = pty ? await openTerminal(outPipe?.write ?? 'pipe', platform) : undefined;
+    spawned = await spawnBash(options, platform, [
       inPipe?.read ?? 'pipe',
       terminal?.fd ?? outPipe?.write ?? 'pipe',
       errorPipe?.write ?? 'pipe',
@@ -68,15 +72,11 @@ export async function spawnShell(options: ShellOptions, pool: PipePool): Promise
     if (terminal) closeSync(terminal.fd);
   }
 
-  const { child, untilReady } = spawned;
-  const stdout = outPipe ? readingEnd(outPipe) : (child.stdout as Readable);
-  const stderr = errorPipe ? readingEnd(errorPipe) : (child.stderr as Readable);
+  const { child, pid, exit, untilReady } = spawned;
+  const stdout = outPipe ? readingEnd(outPipe) : keptApart(terminal?.output ?? (child.stdout as Readable));
+  const stderr = errorPipe ? readingEnd(errorPipe) : keptApart(child.stderr as Readable);
   const gate = inPipe ? writingEnd(inPipe) : (child.stdin as Writable);
   const stdin = opensStdin ? (terminal?.keyboard ?? gate) : undefined;
-
-  const exit = new Promise<Exit>((resolve) => {
-    child.once('exit', (code, signal) => resolve({ exitCode: code ?? undefined, signal: signal ?? undefined }));
-  });
 
   // A write fails only if the shell has been killed, which its exit reports, or the command has closed its stdin.
   for (const stream of new Set([gate, stdin])) stream?.on('error', () => stream.destroy());
@@ -89,7 +89,7 @@ export async function spawnShell(options: ShellOptions, pool: PipePool): Promise
 
   try {
     await untilReady?.(stderr);
-    const leader = identify(child.pid ?? 0);
+    const leader = identify((await pid) ?? 0);
     if (!leader) throw new Error('The shell exited before it could begin');
     return { leader, stdin, stdout, isTerminal: pty, stderr, exit, abandon, flush, begin };
   } catch (error) {
@@ -101,6 +101,12 @@ export async function spawnShell(options: ShellOptions, pool: PipePool): Promise
 function readingEnd({ read, write }: Pipe): Readable {
   closeSync(write);
   return streamFrom(read);
+}
+
+/** Node resumes a child's own streams when it exits, though their reader may have paused them. */
+function keptApart(stream: Readable): Readable {
+  // The reader is given any error too.
+  return pipeline(stream, new PassThrough(), () => undefined);
 }
 
 function writingEnd({ read, write }: Pipe): Writable {
@@ -116,16 +122,35 @@ function stdinRedirection({ pty, opensStdin }: ShellOptions): string {
 
 interface Spawned {
   child: ChildProcess;
+  /** The process that leads the session. */
+  pid: Promise<number | undefined>;
+  exit: Promise<Exit>;
   untilReady?(stderr: Readable): Promise<void>;
 }
 
-async function spawnBash(options: ShellOptions, stdio: (number | 'pipe')[]): Promise<Spawned> {
+async function spawnBash(
+  options: ShellOptions,
+  platform: NodeJS.Platform,
+  stdio: (number | 'pipe')[],
+): Promise<Spawned> {
   const { command, cwd, env, sandbox } = options;
   const gate = `${GATE} ${stdinRedirection(options)}`;
   const bash = (script: string): string[] => ['--noprofile', '--norc', '-c', script, 'bash', command];
-  if (sandbox) return spawnConfined(sandbox, { cwd, env, stdio, program: (first) => [BASH, ...bash(first + gate)] });
+  const job = { cwd, env, stdio, program: (first: string): [string, ...string[]] => [BASH, ...bash(first + gate)] };
+  if (sandbox) return asLeader(await spawnConfined(sandbox, job));
+
+  const setsid = platform === 'linux' && findProgram('setsid', systemPath());
+  if (setsid) return spawnUnderWaiter(setsid, job);
 
   const child = spawn(BASH, bash(gate), { cwd, env, detached: true, stdio });
   await once(child, 'spawn');
-  return { child };
+  return asLeader({ child });
+}
+
+function asLeader(spawned: Pick<Spawned, 'child' | 'untilReady'>): Spawned {
+  const { child } = spawned;
+  const exit = new Promise<Exit>((resolve) => {
+    child.once('exit', (code, signal) => resolve({ exitCode: code ?? undefined, signal: signal ?? undefined }));
+  });
+  return { ...spawned, pid: Promise.resolve(child.pid), exit };
 }

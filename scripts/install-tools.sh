@@ -3,7 +3,7 @@
 # With none, it takes what `npm run test:system` needs.
 set -euo pipefail
 
-(($# > 0)) || set -- bwrap:bubblewrap cargo:cargo chromium:chromium curl:curl gcc:gcc gcc:libc6-dev inotifywait:inotify-tools openssl:openssl pytest-3:python3-pytest python3:python3 tmux:tmux
+(($# > 0)) || set -- bwrap:bubblewrap cargo:cargo chromium:chromium curl:curl gcc:gcc gcc:libc6-dev inotifywait:inotify-tools openssl:openssl pytest-3:python3-pytest python3:python3 socat:socat tmux:tmux
 
 packages=()
 for pair in "$@"; do

@@ -32,7 +32,6 @@ describe("Claude Code's shell rules", () => {
     ['Bash is denied in the settings', { settings: { permissions: { deny: ['Bash'] } } }],
     ['Bash is not among the tools', { args: ['--tools', 'Read'] }],
     ['MonitorStop is denied', { args: ['--disallowedTools', `${ClaudeCode.monitor}Stop`] }],
-    ['Bash has a sandbox', { args: ['--settings', '{"sandbox":{"enabled":true,"failIfUnavailable":false}}'] }],
   ])('neither tool is offered when %s', async (_when, options) => {
     const { host } = await start(options);
     host.say('Go.');

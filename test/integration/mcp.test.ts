@@ -127,6 +127,8 @@ test('bad arguments get an error that names them', async () => {
     ['Monitor', { command: 'true', description: 'a', env: { A: 'b' } }, /"env" is not an argument/],
     ['Monitor', { command: 'true', description: 'a', secrets: ['failure'] }, /"secrets" is not an argument/],
     ['Monitor', { command: 'true', description: 'a', origin: { chainDepth: 0 } }, /"origin" is not an argument/],
+    ['Monitor', { command: 'true', description: 'a', sandbox: {} }, /"sandbox" is not an argument/],
+    ['MonitorInput', { monitor_id: 'mon_1', text: 'y', sandbox: {} }, /"sandbox" is not an argument/],
     ['MonitorStop', { monitor_id: '../tools' }, /monitor_id/],
     ['MonitorRead', { monitor_id: '../tools' }, /no such watch/],
     ['MonitorRead', { monitor_id: 'mon_1', tail: 0 }, /tail/],

@@ -9,7 +9,7 @@ import { WATCH_VARIABLE } from '../processes/environment.ts';
 import { Refusal } from '../processes/refusal.ts';
 import { type Layout, mountArguments } from './mounts.ts';
 import { remedyFor } from './remedy.ts';
-import { socketFilter } from './seccomp.ts';
+import { callFilter } from './seccomp.ts';
 
 const [READY_FD, ARGUMENTS_FD, FILTER_FD] = [3, 4, 5];
 
@@ -46,7 +46,7 @@ export function unavailable(cause: string): Refusal {
  * a command's children as soon as its shell exits.
  */
 export async function spawnConfined(confinement: Confinement, job: Job): Promise<Confined> {
-  const filter = socketFilter();
+  const filter = callFilter(confinement.host?.denyUserNamespaces);
   if (!filter) throw unavailable('The sandbox needs an x64 or arm64 processor.');
 
   // bubblewrap itself runs outside, so it must not see the command's variables: LD_PRELOAD would run code there.

@@ -35,7 +35,8 @@ export async function planHostLimits(host: HostSandbox, plan: SandboxPlan): Prom
   // A link that a command has made must not open what it points to.
   const exceptions = allowRead.filter(({ links }) => !links.some(({ at }) => isCovered(at, plan.writable)));
   const hidden = existing(denyRead).map(async (path) => ({ path, isFolder: await isFolder(path) }));
-  return { denyRead: await Promise.all(hidden), allowRead: existing(exceptions), fixed, entries };
+  const { denyUserNamespaces } = host;
+  return { denyRead: await Promise.all(hidden), allowRead: existing(exceptions), fixed, entries, denyUserNamespaces };
 }
 
 function existing(routes: Route[]): string[] {

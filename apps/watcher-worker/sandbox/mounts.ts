@@ -44,7 +44,11 @@ export function mountArguments({ system, links, ...given }: Layout): string[] {
   const mountAt = (path: string): string[] => {
     if (emptied.has(path)) return ['--tmpfs', path];
     if (closedPaths.includes(path)) return ['--ro-bind', '/dev/null', path];
-    return isReadable(plan, path) ? [isWritable(plan, path) ? '--bind' : '--ro-bind', path, path] : [];
+    if (!isReadable(plan, path)) return [];
+
+    // An entry may go meanwhile, as a host's placeholder for a missing file does. Its folder is read-only without it.
+    const suffix = fixed.includes(dirname(path)) ? '-try' : '';
+    return [`${isWritable(plan, path) ? '--bind' : '--ro-bind'}${suffix}`, path, path];
   };
   const points = new Set([...writable, ...pinned, ...denied, ...closedPaths, ...allowRead, ...fixed, ...entries]);
 

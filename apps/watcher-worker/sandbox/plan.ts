@@ -20,6 +20,7 @@ export interface HostLimits {
   fixed: string[];
   /** What is in those, and stays writable. */
   entries: string[];
+  denyUserNamespaces?: boolean;
 }
 
 /** What a sandbox allows where its rules say nothing. */

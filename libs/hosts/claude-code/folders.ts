@@ -24,7 +24,8 @@ export class Folders {
   readonly projects: Set<string>;
   readonly #isStartUnknown: boolean;
   /** Claude Code keeps the transcript in a folder for the project, and moves it on `/cd`. A shell's `cd` does not. */
-  readonly #transcriptFolders = new Set<string>();
+  readonly #transcriptFolders = new Map<string, string>();
+  #current: string;
   #hasMovedUnseen = false;
 
   constructor(project: string, hasMadeWorktree: boolean) {
@@ -33,7 +34,13 @@ export class Folders {
     const start = hasMoved ? startFolderOf(project) : project;
 
     this.projects = new Set([project, start ?? mainCheckoutOf(project)]);
+    this.#current = project;
     this.#isStartUnknown = hasMadeWorktree && start === undefined;
+  }
+
+  /** The session's working directory. */
+  get current(): string {
+    return this.#current;
   }
 
   /** Why a folder may be missing. */
@@ -51,9 +58,10 @@ export class Folders {
 
     // A sub-agent may work in a folder of its own.
     if (!subAgent && !this.#transcriptFolders.has(folder)) {
-      this.#transcriptFolders.add(folder);
+      this.#transcriptFolders.set(folder, cwd);
       this.projects.add(cwd);
     }
+    this.#current = this.#transcriptFolders.get(folder) ?? this.#current;
     this.#hasMovedUnseen = !this.#transcriptFolders.has(folder);
   }
 }

@@ -60,6 +60,10 @@ export function readJoinedLaunch(line: string, { isInteractive, isFile }: Hints)
     sources: ALL_SOURCES,
     settings: settings.flat(),
     agents: agents.flat(),
+    hasManagedSettings: uses('--managed-settings').length > 0,
+    // Only a sandbox needs these, and a watch can have none on macOS.
+    addedFolders: [],
+    codePaths: [],
     doubt: doubt ? `Claude Code's flags cannot be read for sure: ${doubt}.` : undefined,
   };
 }

@@ -20,6 +20,11 @@ export interface Launch {
   settings: string[];
   /** JSON, or the path of a file. */
   agents: string[];
+  hasManagedSettings: boolean;
+  /** The values of `--add-dir`. */
+  addedFolders: string[];
+  /** What flags name as plugins, MCP servers or agents. Claude Code's sandbox protects those that are paths. */
+  codePaths: string[];
   /** Why the flags may hold a rule that is missing here. */
   doubt?: string;
 }
@@ -45,6 +50,9 @@ export function readLaunch(args: string[]): Launch {
     .option('--setting-sources [sources]')
     .option('--settings <settings>', '', gather)
     .option('--managed-settings <settings>', '', gather)
+    .option('--add-dir [folders...]', '', gather)
+    .option('--plugin-dir <folder>', '', gather)
+    .option('--mcp-config [configs...]', '', gather)
     .option('--agents <agents>', '', gather);
   for (const flag of FLAGS_WITH_TEXT) parser.option(`${flag} <text>`);
   // The parser exits if the last argument is a flag that lacks its value.
@@ -66,6 +74,9 @@ export function readLaunch(args: string[]): Launch {
     sources,
     settings: [...list(flags.managedSettings), ...list(flags.settings)],
     agents: list(flags.agents),
+    hasManagedSettings: flags.managedSettings !== undefined,
+    addedFolders: list(flags.addDir),
+    codePaths: [flags.pluginDir, flags.mcpConfig, flags.agents].flatMap(list).filter((given) => !isInline(given)),
   };
 }
 

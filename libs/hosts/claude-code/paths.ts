@@ -21,3 +21,12 @@ export function realPathOf(path: string): string | undefined {
 export function upFrom(folder: string): string[] {
   return folder === dirname(folder) ? [folder] : [folder, ...upFrom(dirname(folder))];
 }
+
+export function isInside(path: string, folder: string): boolean {
+  return upFrom(path).includes(folder);
+}
+
+/** By their names, or by where their links lead. */
+export function isReallyInside(path: string, folder: string): boolean {
+  return isInside(path, folder) || isInside(realPathOf(path) ?? path, realPathOf(folder) ?? folder);
+}

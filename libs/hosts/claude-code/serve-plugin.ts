@@ -6,6 +6,7 @@ import { findLaunch } from './find-launch.ts';
 import { tellUser } from './hooks-off.ts';
 import { OneShot } from './one-shot.ts';
 import { HOOK_TOOL, type Hook } from './plugin.ts';
+import { SandboxedCalls } from './sandbox/sandboxed-calls.ts';
 import { type Answer, type PluginContext, Session } from './session.ts';
 import { Waiters } from './waiter.ts';
 import { WatchPermissions } from './watch-permissions.ts';
@@ -30,6 +31,7 @@ export function servePlugin(version: string, claudeArguments: string[]): () => P
     launch,
     project,
     permissions,
+    sandboxedCalls: new SandboxedCalls((text) => notices.add(text)),
     waiters: launch.isOneShot
       ? undefined
       : new Waiters({

@@ -3,7 +3,7 @@ import { AUTOMATIC } from '../../client/automatic-message.ts';
 import type { Hold } from '../../client/index.ts';
 import { describeTermination } from '../core/agent-message.ts';
 import { type HostedAgent, HostedConversation, type ToolResult } from '../core/index.ts';
-import { refused } from '../core/watch-tools.ts';
+import { refused, runsCommands } from '../core/watch-tools.ts';
 import { Calls } from './calls.ts';
 import { HOLD_NOTIFICATION, SessionHold } from './hold.ts';
 import { isAwaitedCall, judgeCall } from './judge-call.ts';
@@ -11,6 +11,7 @@ import type { Launch } from './launch.ts';
 import type { OneShot } from './one-shot.ts';
 import { BUILT_IN_TOOLS, type Hook } from './plugin.ts';
 import { Prompts } from './prompts.ts';
+import type { SandboxedCalls } from './sandbox/sandboxed-calls.ts';
 import { Transcripts } from './transcripts.ts';
 import type { Waiters } from './waiter.ts';
 import type { WatchPermissions } from './watch-permissions.ts';
@@ -32,6 +33,7 @@ export interface PluginContext {
   launch: Launch;
   project: string;
   permissions: WatchPermissions;
+  sandboxedCalls: SandboxedCalls;
   waiters: Waiters | undefined;
   oneShot: OneShot | undefined;
   onTools(): void;
@@ -132,7 +134,9 @@ export class Session {
     if (problem) return refused(`Nothing could wake you, so no watch was started (${problem}). Tell the user.`);
 
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !PLUGINS_OWN_VARIABLE.test(name)));
-    return call.agent.callTool({ name, input, callId, workdir: call.cwd, env, approved: call.wasAsked });
+    const toolCall = { name, input, callId, workdir: call.cwd, env, approved: call.wasAsked };
+    if (!runsCommands(name)) return call.agent.callTool(toolCall);
+    return this.#plugin.sandboxedCalls.call(call.agent, toolCall, this.#plugin.permissions.sandbox(call.cwd));
   }
 
   close(flushMs?: number): Promise<void> {

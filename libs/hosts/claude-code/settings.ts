@@ -9,12 +9,13 @@ import { checkoutOf, mainCheckoutOf } from './repository.ts';
 const rules = z.array(z.string()).optional();
 const hooks = z.array(z.object({ matcher: z.string().optional() })).optional();
 const settingsSchema = z.object({
-  permissions: z.object({ deny: rules, ask: rules }).optional(),
-  sandbox: z.object({ enabled: z.boolean().optional() }).optional(),
+  permissions: z.looseObject({ deny: rules, ask: rules }).optional(),
+  sandbox: z.looseObject({ enabled: z.boolean().optional() }).optional(),
   hooks: z.object({ PreToolUse: hooks, ConfigChange: hooks }).optional(),
   disableAllHooks: z.unknown().optional(),
   allowManagedHooksOnly: z.unknown().optional(),
-  env: z.object({ CLAUDE_CODE_SHELL_PREFIX: z.unknown().optional() }).optional(),
+  allowManagedPermissionRulesOnly: z.unknown().optional(),
+  env: z.looseObject({}).optional(),
   policyHelper: z.unknown().optional(),
   policyHelpers: z.unknown().optional(),
   wslInheritsWindowsSettings: z.unknown().optional(),

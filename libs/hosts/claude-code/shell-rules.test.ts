@@ -88,7 +88,6 @@ describe('watches', () => {
     rulesOf({}, ['--tools', 'default', '!Bash']),
     rulesOf({}, ['--tools', 'Read', '--append-system-prompt', '--tools=Bash']),
     rulesOf({ env: { CLAUDE_CODE_SHELL_PREFIX: 'jail' } }),
-    rulesOf({ sandbox: { enabled: true } }),
     rulesOf({}, [], { CLAUDE_CODE_SHELL_PREFIX: 'jail' }),
   ])('are withheld in case %#', (rules) => {
     expect(reasonToWithhold(rules)).toBeDefined();
@@ -98,7 +97,7 @@ describe('watches', () => {
     denying('Bash(rm *)', 'BashOutput', 'Monitor'),
     rulesOf({}, ['--tools', 'default']),
     rulesOf({}, ['--restricted', '--tools', 'Read', 'Bash']),
-    rulesOf({ sandbox: { enabled: false } }),
+    rulesOf({ sandbox: { enabled: true } }),
   ])('are offered in case %#', (rules) => {
     expect(reasonToWithhold(rules)).toBeUndefined();
   });

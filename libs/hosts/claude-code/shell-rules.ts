@@ -28,7 +28,6 @@ export function reasonToWithhold(rules: Rules): string | undefined {
   if (['Monitor', 'MonitorStop'].some((name) => denied.some((rule) => deniesTool(rule, TOOL_PREFIX + name)))) {
     return 'Monitor or MonitorStop is denied';
   }
-  if (settings.some(({ sandbox }) => sandbox?.enabled)) return 'Bash runs in a sandbox, and a watch would not';
   if ([env, ...settings.map((layer) => layer.env)].some((variables) => variables?.CLAUDE_CODE_SHELL_PREFIX)) {
     return 'Bash runs under CLAUDE_CODE_SHELL_PREFIX, and a watch would not';
   }
@@ -62,18 +61,18 @@ function ruleList({ launch, settings }: Rules, kind: 'deny' | 'ask'): string[] {
   ];
 }
 
-function parse(rule: string): { tool: string; content: string } {
+export function parseRule(rule: string): { tool: string; content: string } {
   const [, tool = '', content = ''] = /^([^(]*)(?:\((.*)\))?/s.exec(rule.trim()) ?? [];
   return { tool, content };
 }
 
 function deniesTool(rule: string, name: string): boolean {
-  const { tool, content } = parse(rule);
+  const { tool, content } = parseRule(rule);
   return /^:?\**$/.test(content) && holdsInOrder(`^${name}$`, `^${tool}$`.split('*'));
 }
 
 function coversCommand(rule: string, words: string): boolean {
-  const { tool, content } = parse(rule);
+  const { tool, content } = parseRule(rule);
   if (tool !== 'Bash') return false;
 
   const pieces = wordsOf(content.replace(/:\*$/, ' *')).replace(/ \* $/, ' ').split('*');
@@ -82,7 +81,7 @@ function coversCommand(rule: string, words: string): boolean {
 
 /** Rules for files also bind the commands in Bash that name them. */
 function namesPath(rule: string, words: string): boolean {
-  const { tool, content } = parse(rule);
+  const { tool, content } = parseRule(rule);
   if (!['Read', 'Edit', 'Write'].includes(tool)) return false;
 
   const pieces = content.split(/[*?/]/).filter((piece) => !/^(\.{0,2}|~)$/.test(piece));

@@ -1,9 +1,13 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
 import { GENERAL_PURPOSE, isGeneralPurposeRedefined } from './agent-types.ts';
 import { Folders } from './folders.ts';
 import { whyHooksAreOff } from './hooks-off.ts';
-import type { Launch } from './launch.ts';
+import { isInline, type Launch, readLaunch } from './launch.ts';
 import type { Hook } from './plugin.ts';
 import { deviceProfiles, policyDoubt } from './policy.ts';
+import type { Layer } from './sandbox/layers.ts';
+import { mapSandbox, type WatchSandbox } from './sandbox/map-sandbox.ts';
 import { givenText, readGivenSettings, readSettingsFile, type Settings, settingsFiles } from './settings.ts';
 import { type CommandTool, judge, type Rules, reasonToWithhold, type Verdict } from './shell-rules.ts';
 
@@ -18,6 +22,8 @@ export class WatchPermissions {
   readonly #versions = new Map<string, Map<string, Settings>>();
   /** Claude Code reads what its flags give only once. */
   #given: Settings[] | undefined;
+  #hasRead = false;
+  #blocksReads = false;
 
   constructor(launch: Launch, project: string, startFolder: string) {
     this.#launch = launch;
@@ -57,7 +63,7 @@ export class WatchPermissions {
 
     // Any other hook for this event can keep the change from taking effect.
     if (event === 'ConfigChange' && !this.#everSeen().some(({ hooks }) => hooks?.ConfigChange?.length)) {
-      this.#versions.delete(hook.file_path);
+      this.#versions.set(hook.file_path, new Map());
     }
     // Reading the files records their versions.
     if (event === 'ConfigChange' || event === 'UserPromptSubmit') this.withheld();
@@ -70,6 +76,49 @@ export class WatchPermissions {
       // Claude Code lets a call through when its hook fails.
       return off((error as Error).message);
     }
+  }
+
+  /** The sandbox for a watch of an agent whose shell is in this folder. */
+  sandbox(cwd: string): WatchSandbox {
+    let rules: Rules;
+    try {
+      rules = this.#rules();
+    } catch (error) {
+      return { state: 'refused', reason: `${(error as Error).message}.` };
+    }
+
+    const { current: project, projects, configs, doubt } = this.#folders;
+    return mapSandbox({
+      layers: this.#layers(),
+      launch: this.#launch,
+      startFolder: this.#startFolder,
+      project,
+      projects: [...projects],
+      configFolders: [...configs],
+      cwd,
+      blocksReads: this.#blocksReads,
+      doubt: this.#launch.doubt ?? doubt ?? policyDoubt(rules.settings, deviceProfiles()),
+    });
+  }
+
+  #layers(): Layer[] {
+    const sourceOf = (path: string): Layer['source'] => {
+      if (settingsFiles([], this.#folders).includes(path)) return 'managed';
+      return basename(path) === 'settings.json' && this.#folders.configs.has(dirname(path)) ? 'user' : 'project';
+    };
+
+    const held = [...this.#versions].filter(([, versions]) => versions.size > 0);
+    const files = held.map(([path, versions]) => ({
+      source: sourceOf(path),
+      path,
+      versions: [...versions.values(), ...(existsSync(path) ? [] : [{}])],
+    }));
+    const flags = this.#launch.settings.map((given, index) => ({
+      source: 'flag' as const,
+      path: isInline(given) ? undefined : resolve(this.#startFolder, given),
+      versions: this.#given?.slice(index, index + 1) ?? [],
+    }));
+    return [...files, ...flags];
   }
 
   #judge(command: string, agentType: string, tool: CommandTool): Verdict | undefined {
@@ -117,15 +166,26 @@ export class WatchPermissions {
 
     const inFiles = settingsFiles(launch.sources, this.#folders).map((path) => {
       const settings = readSettingsFile(path);
-      this.#versions.set(path, (this.#versions.get(path) ?? new Map()).set(JSON.stringify(settings), settings));
+      // Until it reloads, Claude Code takes a new file for an empty one.
+      const versions = this.#versions.get(path) ?? new Map<string, Settings>(this.#hasRead ? [['{}', {}]] : []);
+      this.#versions.set(path, versions.set(JSON.stringify(settings), settings));
       return settings;
     });
-    return { launch, settings: [...inFiles, ...this.#given], env: process.env };
+    this.#hasRead = true;
+
+    const settings = [...inFiles, ...this.#given];
+    this.#blocksReads ||= settings.some(({ permissions }) => permissions?.blockReadsOutsideWorkingDirectories);
+    return { launch, settings, env: process.env };
   }
 
   #everSeen(): Settings[] {
     return [...(this.#given ?? []), ...[...this.#versions.values()].flatMap((versions) => [...versions.values()])];
   }
+}
+
+/** What the settings files mean for the watches of a session that is started in this folder with no flags. */
+export function watchSandboxIn(folder: string): WatchSandbox {
+  return new WatchPermissions(readLaunch(['claude']), folder, folder).sandbox(folder);
 }
 
 function off(reason: string): Verdict {

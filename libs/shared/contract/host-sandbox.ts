@@ -1,9 +1,7 @@
 import { z } from 'zod';
 import { absolutePath } from './fields.ts';
 
-export const MAX_HOST_PATHS = 1_000;
-
-const paths = z.array(absolutePath).max(MAX_HOST_PATHS).optional();
+const paths = z.array(absolutePath).max(1_000).optional();
 
 export const hostSandboxSchema = z
   .strictObject({
@@ -15,6 +13,7 @@ export const hostSandboxSchema = z
     denyRead: paths.describe('What may be neither read nor written, if it exists as the watch starts.'),
     allowRead: paths.describe('Exceptions inside denyRead. The longer path decides, and denyRead on a tie.'),
     network: z.enum(['none', 'all']).optional().describe('Default: none.'),
+    denyUserNamespaces: z.boolean().optional().describe('The command cannot make a user namespace. Default: false.'),
   })
   .meta({ id: 'HostSandbox' });
 

@@ -7,6 +7,7 @@ import { tellUser } from './hooks-off.ts';
 import { OneShot } from './one-shot.ts';
 import { outdatedNotice } from './outdated.ts';
 import { HOOK_TOOL, type Hook } from './plugin.ts';
+import { SandboxedCalls } from './sandbox/sandboxed-calls.ts';
 import { type Answer, type PluginContext, Session } from './session.ts';
 import { Waiters } from './waiter.ts';
 import { WatchPermissions } from './watch-permissions.ts';
@@ -31,6 +32,7 @@ export function servePlugin(version: string, claudeArguments: string[]): () => P
     launch,
     project,
     permissions,
+    sandboxedCalls: new SandboxedCalls((text) => notices.add(text)),
     waiters: launch.isOneShot
       ? undefined
       : new Waiters({

@@ -7,7 +7,7 @@ checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# `npm run` puts the checkout's own, newer Node first on PATH, and its settings in the environment.
+# `npm run` puts the checkout's tools first on PATH, and its settings in the environment.
 PATH=$(tr : '\n' <<<"$PATH" | grep -v '/node_modules/\.bin$' | paste -sd: -)
 unset npm_config_local_prefix npm_config_prefix npm_config_global_prefix REDIS_URL "${!WAKEFUL_@}"
 export WAKEFUL_HOME=$scratch/home XDG_CACHE_HOME=$scratch/cache
@@ -22,15 +22,20 @@ expect_wakes() {
   fi
 }
 
+expect_no_node() {
+  if [[ -n $(find . -path '*/node_modules/*bin/node') ]]; then
+    echo 'Wakeful must not bring a Node of its own.' >&2
+    exit 1
+  fi
+}
+
 expect_installs() {
   cd "$(mktemp -d "$scratch/project-XXXX")"
   echo '{}' >package.json
   npm install "$1"
 
-  if [[ -e node_modules/node ]]; then
-    echo 'The package must not bring a Node of its own.' >&2
-    exit 1
-  fi
+  expect_no_node
+  node "$checkout/scripts/check-links.js" node_modules/wakeful
   expect_wakes node_modules/.bin/wakeful
   node_modules/.bin/wakeful monitors add loop-guard
   node_modules/.bin/wakeful check .claude/monitors/loop-guard.md
@@ -53,6 +58,7 @@ echo "On Node $(node --version): a fresh clone"
 git clone -q "$scratch/repo" "$scratch/clone"
 cd "$scratch/clone"
 expect_wakes npm start --
+expect_no_node
 
 echo 'The chat host, with no model'
 said=$(env -u OPENAI_BASE_URL -u OPENAI_API_KEY -u ANTHROPIC_API_KEY -u GOOGLE_GENERATIVE_AI_API_KEY \

@@ -12,7 +12,9 @@ chroot "$root" chown redis /data
 tar -C "$root" -c . | docker import --change 'USER redis' --change 'WORKDIR /data' - "$WAKEFUL_REDIS_IMAGE" >/dev/null
 
 chroot "$root" useradd --uid 1000 --create-home node
-cp --dereference node_modules/.bin/node "$root/usr/local/bin/"
+# The pinned Node, unlike one from a distribution, needs no libraries of this machine.
+node scripts/set-up.js scripts/newer-node
+cp --dereference scripts/newer-node/node_modules/.bin/node "$root/usr/local/bin/"
 cp --recursive "$(dirname "$(readlink -f "$(command -v npm)")")/.." "$root/usr/local/lib/npm"
 ln --symbolic ../lib/npm/bin/npm-cli.js "$root/usr/local/bin/npm"
 

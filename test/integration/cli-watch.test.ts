@@ -1,5 +1,6 @@
+import { dirname, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { expectOneLine, Place } from '../support/place.ts';
+import { expectOneLine, NODE, Place } from '../support/place.ts';
 import { descendantsOf, isAlive, processesOf, untilGone } from '../support/processes.ts';
 import { Service } from '../support/service.ts';
 
@@ -13,6 +14,18 @@ async function watching(place, command) {
 }
 
 describe('watch, with no service running', () => {
+  test("under npm start, a command has the user's PATH and settings, and none of npm's", async () => {
+    const place = Place.forThisTest();
+    const env = { PATH: `/own/node_modules/.bin:${dirname(NODE)}:/usr/bin:/bin`, npm_config_update_notifier: 'false' };
+    const start = ['npm', 'start', '--silent', '--ignore-scripts', '--prefix', resolve('.'), '--'];
+    const { code, stderr } = await place.launch([...start, 'watch', 'env > env; kill -35 $$'], env).exited;
+
+    expect(code, stderr).toBe(128 + 35);
+    const variables = place.read('env').split('\n');
+    expect(variables).toEqual(expect.arrayContaining([`PATH=${env.PATH}`, 'npm_config_update_notifier=false']));
+    expect(variables.filter((line) => /^(npm_(?!config_)|npm_config_\w*prefix=|INIT_CWD=)/.test(line))).toEqual([]);
+  });
+
   test("prints each wake as it comes, then the ending, exits with the command's code and leaves nothing", async () => {
     const place = Place.forThisTest();
     const running = await watching(place, `${UNTIL_GO}; printf done; echo oops >&2; exit 3`);

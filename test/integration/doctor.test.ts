@@ -198,13 +198,17 @@ test('a Redis that cannot be used is a fault, and its password is not shown', as
   expect((await doctor(place)).faults).toMatchObject([{ check: 'redis', text: expect.stringContaining('5.0.7') }]);
 });
 
-test('a sandbox that the config asks for is tried', async () => {
+test('a sandbox that the config or Claude Code asks for is tried', async () => {
   const place = newPlace({ sandbox: { writableRoots: ['/no/such/folder'] } });
   const edits = { 'config.json': JSON.stringify({ sandbox: { writableRoots: [place.work] } }) };
-  await expectMended(place, [/^sandbox: No watch can start.*no\/such\/folder/], { edits });
+  edits['settings.json'] = '{"sandbox": {"enabled": true}}';
+  place.write('.claude/settings.json', '{"sandbox": {"enabled": true}, "env": {"HOME": "/"}}');
+  await place.json(['install', 'claude-code']);
+  const expected = [/^claude-code: No watch can start/, /^sandbox: No watch can start.*no\/such\/folder/];
+  await expectMended(place, expected, { edits });
 
   program(place, 'bwrap', 'echo "bwrap: No permissions to create new namespace" >&2; exit 1');
-  expect((await doctor(place)).lines).toMatch(/fault sandbox .*namespace/);
+  expect((await doctor(place)).lines).toMatch(/fault claude-code .*namespace.*\nfault sandbox .*namespace/);
 });
 
 test('a disk with no room is a fault', async () => {

@@ -1,10 +1,4 @@
-import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import type { Readable } from 'node:stream';
-import type { SandboxRules } from '../../../libs/shared/contract/conversations.ts';
-import { errorMessage } from '../../../libs/shared/platform/errors/system-error.ts';
-import { spawnConfined } from '../../watcher-worker/sandbox/bubblewrap.ts';
-import { planSandbox } from '../../watcher-worker/sandbox/plan-sandbox.ts';
+import { whyNoSandbox } from '../../watcher-worker/sandbox/check-sandbox.ts';
 import { type Finding, fault, note, ok } from './finding.ts';
 import { edit, installPackage } from './fixes.ts';
 import type { Situation } from './situation.ts';
@@ -12,28 +6,21 @@ import type { Situation } from './situation.ts';
 export async function checkSandbox({ config, configFile, home, isElsewhere }: Situation): Promise<Finding[]> {
   if (isElsewhere) return [note('Watches run where the service at WAKEFUL_URL has its watchers.')];
 
-  try {
-    // A home that is not made yet has nothing to hide.
-    await tryCommand(config.sandbox ?? {}, existsSync(home.folder) ? home.folder : '/dev/shm');
+  const cause = await whyNoSandbox(home.folder, config.sandbox);
+  if (!cause) {
     return [ok(config.sandbox ? "A command ran in the config's sandbox." : 'It works here. The config asks for none.')];
-  } catch (error) {
-    const cause = errorMessage(error).replace(' Nothing was run.', '');
-    const install = cause.includes('needs bubblewrap') ? installPackage('bwrap') : undefined;
-    return config.sandbox
-      ? [fault(`No watch can start. ${cause}`, install ?? edit(configFile))]
-      : [note(`The config asks for none, and none could be had. ${cause}`, install)];
   }
+  return config.sandbox
+    ? [fault(`No watch can start. ${cause}`, fixForSandbox(cause) ?? edit(configFile))]
+    : [note(`The config asks for none, and none could be had. ${cause}`, fixForSandbox(cause))];
 }
 
-async function tryCommand(rules: SandboxRules, home: string): Promise<void> {
-  const confinement = await planSandbox([rules], undefined, home);
-  if (!confinement) return;
+/** Undefined where no command gives this computer a sandbox. */
+export function fixForSandbox(cause: string): string | undefined {
+  if (cause.includes('needs bubblewrap')) return installPackage('bwrap');
 
-  const { child, untilReady } = await spawnConfined(confinement, {
-    cwd: '/',
-    env: {},
-    stdio: ['pipe', 'pipe', 'pipe'],
-    program: (first) => ['/bin/bash', '--noprofile', '--norc', '-c', `${first}:`],
-  });
-  await Promise.all([once(child, 'exit'), untilReady(child.stderr as Readable)]);
+  const setting = ['user.max_user_namespaces=16384', 'kernel.unprivileged_userns_clone=1'].find((one) =>
+    cause.includes(`sysctl ${one.split('=')[0]}`),
+  );
+  return setting && `sudo sysctl ${setting}`;
 }

@@ -1,15 +1,16 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
+import type { SandboxRules } from '../../../libs/shared/contract/conversations.ts';
 import { Refusal } from '../processes/refusal.ts';
 import { spawnConfined } from './bubblewrap.ts';
 import { planSandbox } from './plan-sandbox.ts';
 
 /** Builds a sandbox with this process's PATH. Gives why that fails and the remedy, or undefined if it works. */
-export async function whyNoSandbox(home: string): Promise<string | undefined> {
+export async function whyNoSandbox(home: string, rules: SandboxRules = {}): Promise<string | undefined> {
   try {
     // A home that has not been made yet needs no hiding, and any other folder will do for the trial.
-    const plan = await planSandbox([{}], undefined, existsSync(home) ? home : '/dev');
+    const plan = await planSandbox([rules], undefined, existsSync(home) ? home : '/dev');
     if (!plan) throw new Error('No sandbox was planned.');
 
     const program = (first: string): string[] => ['bash', '-c', `${first}:`];

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
-import { accessSync, constants, statSync } from 'node:fs';
-import { basename, delimiter, isAbsolute, join } from 'node:path';
+import { basename } from 'node:path';
 import type { Config } from '../../../libs/shared/config/config-schema.ts';
 import type { NotifyPlace } from '../../../libs/shared/config/notify-schema.ts';
 import { providerKeyNames } from '../../../libs/shared/config/providers.ts';
 import { isUrgent } from '../../../libs/shared/notifications/timing.ts';
 import type { Payload } from '../../../libs/shared/notifications/write-message.ts';
-import { errorCode, unless } from '../../../libs/shared/platform/errors/system-error.ts';
+import { errorCode } from '../../../libs/shared/platform/errors/system-error.ts';
+import { findProgram } from '../../../libs/shared/platform/system/find-program.ts';
 import type { Environment } from '../../../libs/shared/redaction/environment-secrets.ts';
 import { desktopProgram, slackBody, slackUrlProblem } from './formats.ts';
 import { postJson } from './post-json.ts';
@@ -33,13 +33,13 @@ export interface Sender {
 type Way = Omit<Sender, 'type' | 'key'>;
 
 /** A place that the config has twice is told once. */
-export function sendersOf(config: Config): Sender[] {
+export function sendersOf(config: Config, all: Environment = process.env): Sender[] {
   const hidden = [...OWN_SECRETS, ...providerKeyNames(config)];
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !hidden.includes(name)));
+  const env = Object.fromEntries(Object.entries(all).filter(([name]) => !hidden.includes(name)));
   const failed = (error: unknown): SendResult => ({ ok: false, reason: `it failed (${errorCode(error) ?? 'error'})` });
 
   return [...new Map(config.notify.map((place) => [JSON.stringify(place), place]))].map(([key, place]) => {
-    const way = wayTo(place, env);
+    const way = wayTo(place, env, all);
     return { ...way, type: place.type, key, send: (payload, signal) => way.send(payload, signal).catch(failed) };
   });
 }
@@ -50,7 +50,7 @@ export function fingerprintOfSenders(senders: Sender[]): string {
   return createHash('sha256').update(lines.join('\n')).digest('hex').slice(0, 16);
 }
 
-function wayTo(place: NotifyPlace, env: Environment): Way {
+function wayTo(place: NotifyPlace, env: Environment, all: Environment): Way {
   switch (place.type) {
     case 'webhook':
       return {
@@ -60,7 +60,7 @@ function wayTo(place: NotifyPlace, env: Environment): Way {
       };
 
     case 'slack': {
-      const url = process.env[place.urlEnv]?.trim() ?? '';
+      const url = all[place.urlEnv]?.trim() ?? '';
       const problem = slackUrlProblem(place.urlEnv, url);
       return {
         name: `slack ${place.urlEnv}`,
@@ -102,27 +102,15 @@ function byProgram(
   call: (payload: Payload) => { args: string[]; input: string },
 ): Omit<Way, 'name'> {
   const missing = `${basename(command)} was not found: ${remedy}`;
-  const found = findProgram(command, env);
+  const found = findProgram(command, env.PATH);
 
   return {
     needs: [found],
     problem: found ? undefined : missing,
     async send(payload, signal) {
       // It may have been installed since.
-      const program = findProgram(command, env);
+      const program = findProgram(command, env.PATH);
       return program ? runProgram({ program, env, ...call(payload) }, signal) : { ok: false, reason: missing };
     },
   };
-}
-
-/** Never by a relative path: an adapter's service starts in the agent's workspace, where the agent may write. */
-function findProgram(command: string, { PATH = '' }: Environment): string | undefined {
-  const candidates = command.includes('/') ? [command] : PATH.split(delimiter).map((folder) => join(folder, command));
-
-  return candidates.filter(isAbsolute).find((file) =>
-    unless(['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE'], () => {
-      accessSync(file, constants.X_OK);
-      return statSync(file).isFile();
-    }),
-  );
 }

@@ -1,11 +1,10 @@
 import { z } from 'zod';
 import { absolutePath, systemText } from './fields.ts';
 
-export const MAX_HOST_PATHS = 1_000;
 const MAX_WRAPPER_WORDS = 100;
 const MAX_WRAPPER_WORD_BYTES = 65_536;
 
-const paths = z.array(absolutePath).max(MAX_HOST_PATHS).optional();
+const paths = z.array(absolutePath).max(1_000).optional();
 
 export const hostSandboxSchema = z
   .strictObject({
@@ -25,6 +24,7 @@ export const hostSandboxSchema = z
       .describe(
         "Alone, in place of the other keys: the host's own sandbox, as a command that runs the words after it.",
       ),
+    denyUserNamespaces: z.boolean().optional().describe('The command cannot make a user namespace. Default: false.'),
   })
   .refine((rules) => !rules.wrapper || Object.keys(rules).length === 1, 'must have either "wrapper" or the other keys')
   .meta({ id: 'HostSandbox' });

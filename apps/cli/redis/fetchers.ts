@@ -1,12 +1,13 @@
 import { type ExecFileOptions, execFile } from 'node:child_process';
 import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { acceptDownload, pinnedMicromamba } from './micromamba.ts';
 
 const STEP_TIMEOUT_MS = 180_000;
 
 type Scratch = Pick<ExecFileOptions, 'signal' | 'env'> & { cwd: string };
 
-/** Gets redis-server through one of the system's package tools, which checks what it downloads. None needs root. */
+/** Gets redis-server through a package tool, which checks what it downloads. None needs root. */
 export interface Fetcher {
   tool: string;
   /** Leaves the program at `bin/redis-server` in the folder. */
@@ -16,6 +17,7 @@ export interface Fetcher {
 export const FETCHERS: Fetcher[] = [
   { tool: 'apt-get', fetch: fetchWithApt },
   { tool: 'micromamba', fetch: fetchWithMicromamba },
+  { tool: 'curl', fetch: fetchWithOwnMicromamba },
 ];
 
 /** Gives a program's stdout, or fails with the last line of its stderr. */
@@ -62,11 +64,22 @@ async function download(options: string[], scratch: Scratch): Promise<void> {
   await run('apt-get', [...options, 'download', ...new Set(['redis-tools', ...missing])], scratch);
 }
 
-async function fetchWithMicromamba(folder: string, scratch: Scratch): Promise<void> {
+async function fetchWithMicromamba(folder: string, scratch: Scratch, program = 'micromamba'): Promise<void> {
   const where = ['--root-prefix', join(scratch.cwd, 'root'), '--prefix', folder, '--always-copy'];
   await run(
-    'micromamba',
+    program,
     ['create', '--yes', ...where, '--override-channels', '-c', 'conda-forge', 'redis-server'],
     scratch,
   );
+}
+
+async function fetchWithOwnMicromamba(folder: string, scratch: Scratch): Promise<void> {
+  const pinned = pinnedMicromamba();
+  if (!pinned) throw new Error(`there is no micromamba for ${process.arch}`);
+
+  // curl, unlike Node's `fetch`, heeds the user's proxy.
+  const program = join(scratch.cwd, 'micromamba');
+  await run('curl', ['--fail', '--silent', '--show-error', '--location', '--output', program, pinned.url], scratch);
+  acceptDownload(program, pinned);
+  await fetchWithMicromamba(folder, scratch, program);
 }

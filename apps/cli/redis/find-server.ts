@@ -1,8 +1,9 @@
-import { accessSync, constants, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { join } from 'node:path';
 import { Failure } from '../../../libs/shared/platform/errors/failure.ts';
 import { errorMessage, unless } from '../../../libs/shared/platform/errors/system-error.ts';
+import { findProgram } from '../../../libs/shared/platform/system/find-program.ts';
 import { installAdvice } from '../../../libs/shared/platform/system/install-advice.ts';
 import { FETCHERS, type Fetcher, run } from './fetchers.ts';
 
@@ -70,10 +71,7 @@ function programIn(copy: string): RedisProgram {
 }
 
 function onPath(program: string): string | undefined {
-  const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute);
-  const runs = (path: string): boolean =>
-    unless(['ENOENT', 'EACCES', 'ENOTDIR', 'ELOOP'], () => accessSync(path, constants.X_OK) ?? true) ?? false;
-  return folders.map((folder) => join(folder, program)).find(runs);
+  return findProgram(program, process.env.PATH);
 }
 
 function cacheFolder(): string {

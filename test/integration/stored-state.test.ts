@@ -12,11 +12,20 @@ const DAMAGED = ['{"format":2,"id', /is damaged\. It was left as it is/];
 
 describe('state that is damaged or newer is refused, and left as it is', () => {
   test.each([
-    ['secret', 'half a secr', DAMAGED[1]],
+    [
+      'secret',
+      'half a secr',
+      /is damaged\. It was left as it is\. Restore it from a backup, or remove both it and .*redis/,
+    ],
     ['service.json', ...NEWER],
+    ['service.json', DAMAGED[0], /is damaged\. It was left as it is\. Stop any Wakeful/],
     ['ledger/local/ledger.json', ...NEWER],
-    ['ledger/local/ledger.json', ...DAMAGED],
-    [`ledger/local/mon_01.${processTable().bootId()}.json`, ...DAMAGED],
+    ['ledger/local/ledger.json', DAMAGED[0], /is damaged\. It was left as it is\. Remove that one file/],
+    [
+      `ledger/local/mon_01.${processTable().bootId()}.json`,
+      DAMAGED[0],
+      /is damaged\. It was left as it is\. End any process that has WAKEFUL_MONITOR_ID=mon_01 /,
+    ],
     ['redis/process.json', ...NEWER],
   ])('the file %s holding %s', async (file, content, message) => {
     const { place, process } = await Service.forThisTest({}, EMBEDDED);

@@ -63,7 +63,11 @@ export async function spawnServer(
 
   // The previous server may still be writing its last commands, and two servers must never share the files.
   const recordFile = join(folder, 'process.json');
-  const earlier = readStateFile(recordFile, recogniseIdentity);
+  const earlier = readStateFile(
+    recordFile,
+    recogniseIdentity,
+    'Stop any Redis that still runs in its folder, and then remove it.',
+  );
   if (earlier && isRunning(earlier)) await endSession(earlier);
 
   // Redis removes its socket as it ends. By then an absolute path may name another service's, in a new home.

@@ -41,18 +41,24 @@ export function findService(home: Home): LocalService | undefined {
 
 /** The service that is running, or else one that crashed. */
 export function lastService(home: Home): LocalService | undefined {
-  return readStateFile(home.service, (fields) => {
-    const identity = recogniseIdentity(fields);
-    const { url, transient, staying, launch } = fields;
-    if (!identity || typeof url !== 'string') return undefined;
-    return {
-      ...identity,
-      url,
-      transient: transient === true,
-      staying: staying === true,
-      launch: recogniseLaunch(launch),
-    };
-  });
+  return readStateFile(
+    home.service,
+    recogniseService,
+    'Stop any Wakeful that still runs on this home, and then remove it.',
+  );
+}
+
+function recogniseService(fields: Record<string, unknown>): LocalService | undefined {
+  const identity = recogniseIdentity(fields);
+  const { url, transient, staying, launch } = fields;
+  if (!identity || typeof url !== 'string') return undefined;
+  return {
+    ...identity,
+    url,
+    transient: transient === true,
+    staying: staying === true,
+    launch: recogniseLaunch(launch),
+  };
 }
 
 export function publishService(home: Home, service: ServiceDetails): void {

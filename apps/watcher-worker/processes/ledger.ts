@@ -12,10 +12,13 @@ import {
 import type { Trace } from '../../../libs/shared/platform/processes/find-detached.ts';
 import { recogniseIdentity } from '../../../libs/shared/platform/processes/identity.ts';
 import { processTable } from '../../../libs/shared/platform/processes/process-table.ts';
+import { WATCH_VARIABLE } from '../../../libs/shared/platform/processes/watch-variable.ts';
 
 // An entry's name holds its boot. Entries are not flushed, so a power cut may leave one empty; but then its processes
 // are gone too, and the name alone says so.
 const ENTRY_NAME = /^(mon_[0-9a-f]+)\.([\w-]+)\.json$/;
+
+const HEADER_REMEDY = 'Remove that one file. In a fleet, the watcher is then refused until its old lease has run out.';
 
 export class LedgerInUse extends Failure {}
 
@@ -34,7 +37,7 @@ export class Ledger {
 
     // Everything is read before anything is changed, so that a ledger which is refused stays exactly as it was.
     const header = join(folder, 'ledger.json');
-    const knownId = readStateFile(header, ({ id }) => (typeof id === 'string' ? id : undefined));
+    const knownId = readStateFile(header, ({ id }) => (typeof id === 'string' ? id : undefined), HEADER_REMEDY);
     const names = readdirSync(folder);
     this.leftovers = names.flatMap((name) => this.#read(name));
 
@@ -88,12 +91,14 @@ export class Ledger {
     if (!watchId || isObsolete(name)) return [];
 
     const file = join(this.#folder, name);
-    const leader = readStateFile(file, (fields) => {
+    const remedy = `End any process that has ${WATCH_VARIABLE}=${watchId} in its environment, and then remove the file.`;
+    const recognise = (fields: Record<string, unknown>): Omit<Trace, 'watchId'> | undefined => {
       const identity = recogniseIdentity(fields);
       // An earlier release stored no pipes.
       return identity && { ...identity, pipes: Array.isArray(fields.pipes) ? fields.pipes.map(String) : [] };
-    });
-    if (!leader || leader.bootId !== bootId) throw new UnreadableState(file);
+    };
+    const leader = readStateFile(file, recognise, remedy);
+    if (!leader || leader.bootId !== bootId) throw new UnreadableState(file, undefined, remedy);
     return [{ ...leader, watchId }];
   }
 }

@@ -7,11 +7,16 @@ export class Failure extends Error {
 export class UnreadableState extends Failure {
   override name = 'UnreadableState';
 
-  constructor(where: string, format?: { found: unknown; known: number }) {
+  /** The usual remedy is for what cannot be made again. */
+  constructor(
+    where: string,
+    format?: { found: unknown; known: number },
+    remedy = 'Restore it from a backup, or remove it to start afresh.',
+  ) {
     super(
       typeof format?.found === 'number' && format.found > format.known
         ? `${where} has format ${format.found}, and this version reads format ${format.known}. It was left as it is. Upgrade Wakeful.`
-        : `${where} is damaged. It was left as it is. Restore it from a backup, or remove it to start afresh.`,
+        : `${where} is damaged. It was left as it is. ${remedy}`,
     );
   }
 }

@@ -29,7 +29,12 @@ function homeSecret(home: Home): string {
   }
 
   const secret = readFileSync(home.secret, 'utf8').trim();
-  if (!/^[0-9a-f]{64}$/.test(secret)) throw new UnreadableState(home.secret);
+  if (!/^[0-9a-f]{64}$/.test(secret))
+    throw new UnreadableState(
+      home.secret,
+      undefined,
+      `Restore it from a backup, or remove both it and ${home.redis} to start afresh.`,
+    );
   if ((statSync(home.secret).mode & 0o077) !== 0) {
     throw new Failure(`Other users have access to ${home.secret}. Run chmod 600 on it.`);
   }

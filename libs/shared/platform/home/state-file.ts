@@ -5,8 +5,15 @@ import { FILE_FORMAT } from '../format.ts';
 
 type Fields = Record<string, unknown>;
 
-/** Undefined when there is no such file. `recognise` answers undefined for content that is not what it should be. */
-export function readStateFile<T>(file: string, recognise: (fields: Fields) => T | undefined): T | undefined {
+/**
+ * Undefined when there is no such file. `recognise` answers undefined for content that is not what it should be.
+ * No such file belongs in a backup: `remedy` says what else to do about a damaged one.
+ */
+export function readStateFile<T>(
+  file: string,
+  recognise: (fields: Fields) => T | undefined,
+  remedy = 'Remove it.',
+): T | undefined {
   const json = unless(['ENOENT'], () => readFileSync(file, 'utf8'));
   if (json === undefined) return undefined;
 
@@ -14,11 +21,11 @@ export function readStateFile<T>(file: string, recognise: (fields: Fields) => T 
   try {
     fields = JSON.parse(json);
   } catch {
-    throw new UnreadableState(file);
+    throw new UnreadableState(file, undefined, remedy);
   }
 
   const state = fields?.format === FILE_FORMAT ? recognise(fields) : undefined;
-  if (state === undefined) throw new UnreadableState(file, { found: fields?.format, known: FILE_FORMAT });
+  if (state === undefined) throw new UnreadableState(file, { found: fields?.format, known: FILE_FORMAT }, remedy);
   return state;
 }
 

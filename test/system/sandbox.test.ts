@@ -218,6 +218,12 @@ describe('a conversation', () => {
 });
 
 describe('processes', () => {
+  test('a real-time signal is a failure', async () => {
+    const { service } = await confined();
+    const { ending } = await (await service.open()).run('kill -35 $$');
+    expect(ending).toMatchObject({ exitCode: 128 + 35, error: { code: 'monitor_command_failed' } });
+  });
+
   test.each([
     ['its watch is stopped', (_, conversation, id) => conversation.client.stopWatch(id)],
     ['the service is killed', ({ process }) => process.signal('SIGKILL')],

@@ -5,6 +5,8 @@ import { errorCode, errorMessage } from '../../../libs/shared/platform/errors/sy
 
 // Longer than a unit is given to stop.
 const TIMEOUT_MS = 90_000;
+// "launchctl print" lists every service of the login.
+const MAX_OUTPUT_BYTES = 64 * 1_024 * 1_024;
 
 export const STOP_TIMEOUT_SECONDS = 30;
 
@@ -37,7 +39,7 @@ export interface ServiceManager {
 
 export async function runManager(program: string, args: string[]): Promise<void> {
   try {
-    await promisify(execFile)(program, args, { timeout: TIMEOUT_MS });
+    await promisify(execFile)(program, args, { timeout: TIMEOUT_MS, maxBuffer: MAX_OUTPUT_BYTES });
   } catch (error) {
     const otherWay = 'Without a service manager, use: wakeful up --detach';
     if (errorCode(error) === 'ENOENT') throw new Failure(`There is no ${program} on PATH. ${otherWay}`);

@@ -5,6 +5,7 @@ import { Failure } from '../../../libs/shared/platform/errors/failure.ts';
 import { errorCode, unless } from '../../../libs/shared/platform/errors/system-error.ts';
 import { type Home, makePrivateFolder } from '../../../libs/shared/platform/home/home.ts';
 import { readStateFile, writeStateFile } from '../../../libs/shared/platform/home/state-file.ts';
+import { userNode } from '../../../libs/shared/platform/system/user-node.ts';
 import { MAIN } from '../service/detach.ts';
 import { asArguments } from '../service/settings.ts';
 import { launchd } from './launchd.ts';
@@ -31,8 +32,10 @@ export function serviceManager(): ServiceManager {
 
 /** The unit that runs this home's service, if there is one. */
 export function installedUnit(home: Home): InstalledUnit | undefined {
-  const record = readStateFile(recordOf(home), ({ file, port, config }) =>
-    typeof file === 'string' ? { file, ...({ port, config } as UnitFlags) } : undefined,
+  const record = readStateFile(
+    recordOf(home),
+    ({ file, port, config }) => (typeof file === 'string' ? { file, ...({ port, config } as UnitFlags) } : undefined),
+    'Remove it, and run: wakeful service install',
   );
   if (!record || ownerOf(home, record.file) !== 'this home') return undefined;
   return { manager: { ...serviceManager(), file: record.file }, flags: { port: record.port, config: record.config } };
@@ -53,7 +56,7 @@ export function refuseIfNotOurs(home: Home, file: string): void {
 }
 
 export function writeUnit(home: Home, { manager, flags }: InstalledUnit): void {
-  const command = [process.execPath, MAIN, 'up', '--managed', ...asArguments(flags)];
+  const command = [userNode(), MAIN, 'up', '--managed', ...asArguments(flags)];
   const carried = CARRIED.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []));
   const env: Record<string, string> = { WAKEFUL_HOME: home.folder, ...Object.fromEntries(carried) };
 

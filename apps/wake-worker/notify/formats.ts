@@ -32,9 +32,10 @@ const OSASCRIPT: DesktopProgram = {
   name: 'osascript',
   remedy: 'add /usr/bin to PATH',
   variables: [],
-  // The text is an argument of the script, and no part of it.
+  // The text is an argument of the script, and no part of it. The manual does not say whether "--" is passed on too,
+  // so the script counts from the end.
   args: (text) => [
-    ...['on run argv', 'display notification (item 2 of argv) with title (item 1 of argv)', 'end run'].flatMap(
+    ...['on run argv', 'display notification (item -1 of argv) with title (item -2 of argv)', 'end run'].flatMap(
       (line) => ['-e', line],
     ),
     '--',

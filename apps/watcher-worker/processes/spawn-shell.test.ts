@@ -8,8 +8,8 @@ import { processTable } from '../../../libs/shared/platform/processes/process-ta
 import { descendantNamed, descendantsOf, untilGone } from '../../../test/support/processes.ts';
 import { systemPath } from './environment.ts';
 import { PipePool } from './pipes.ts';
+import { readExit } from './reaper.ts';
 import { spawnShell } from './spawn-shell.ts';
-import { readExit } from './waiter.ts';
 
 vi.mock('./environment.ts', { spy: true });
 
@@ -34,7 +34,7 @@ test('if its watcher goes first, the command never runs', async () => {
   expect(await shell.exit).toMatchObject({ exitCode: 1 });
 });
 
-test('its waiter shows neither in its environment nor by its command, and holds none of its files', async () => {
+test('its reaper shows neither in its environment nor by its command, and holds none of its files', async () => {
   const shell = await shellFor('compgen -e; ls /proc/$$/fd | grep -x .; grep SigIgn /proc/self/status # mark');
   const parent = processTable().find(shell.leader.pid).parent;
   expect(processTable().argumentsOf(parent).join(' ')).not.toContain('# mark');

@@ -9,8 +9,8 @@ import type { Environment } from '../../../libs/shared/redaction/environment-sec
 import { type Confinement, spawnConfined } from '../sandbox/bubblewrap.ts';
 import { systemPath } from './environment.ts';
 import { closePipe, type Pipe, type PipePool, streamFrom } from './pipes.ts';
+import { type Exit, spawnUnderReaper } from './reaper.ts';
 import { openTerminal, type Terminal } from './terminal.ts';
-import { type Exit, spawnUnderWaiter } from './waiter.ts';
 
 const BASH = '/bin/bash';
 
@@ -140,7 +140,7 @@ async function spawnBash(
   if (sandbox) return asLeader(await spawnConfined(sandbox, job));
 
   const setsid = platform === 'linux' && findProgram('setsid', systemPath());
-  if (setsid) return spawnUnderWaiter(setsid, job);
+  if (setsid) return spawnUnderReaper(setsid, job);
 
   const child = spawn(BASH, bash(gate), { cwd, env, detached: true, stdio });
   await once(child, 'spawn');

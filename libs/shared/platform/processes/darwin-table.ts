@@ -1,11 +1,14 @@
 import { execFile, execFileSync, spawnSync } from 'node:child_process';
-import { promisify } from 'node:util';
 import type { Marks, ProcessEntry, ProcessTable } from './process-table.ts';
 import { watchIdIn } from './watch-variable.ts';
 
 const PS = '/bin/ps';
 const COLUMNS = ['-o', 'pid=', '-o', 'ppid=', '-o', 'pgid=', '-o', 'stat=', '-o', 'lstart='];
-const OPTIONS = { encoding: 'utf8', env: { LC_ALL: 'C', TZ: 'UTC' }, maxBuffer: 64 * 1_024 * 1_024 } as const;
+// Dates stay in the C locale. Text does not, or ps would escape each letter outside ASCII in a path.
+const ENV = { LC_CTYPE: 'en_US.UTF-8', TZ: 'UTC' };
+const OPTIONS = { encoding: 'utf8', env: ENV, maxBuffer: 64 * 1_024 * 1_024 } as const;
+// These reach the service's whole process group, and so any ps that it is running. No answer must not pass for no process.
+const GROUP_SIGNALS = new Set<unknown>(['SIGINT', 'SIGTERM', 'SIGHUP']);
 const MONTHS = 'JanFebMarAprMayJunJulAugSepOctNovDec';
 
 let bootId: string | undefined;
@@ -19,7 +22,7 @@ export const darwinTable: ProcessTable = {
 
   find: (pid) => parse(psOf(pid, COLUMNS))[0],
 
-  list: async () => parse((await promisify(execFile)(PS, ['-A', ...COLUMNS], OPTIONS)).stdout),
+  list: async () => parse(await ps(['-A', ...COLUMNS])),
 
   startOrder(startTime) {
     const [, month = '', ...numbers] = /^\w{3}(\w{3})(\d\d?)(\d\d)(\d\d)(\d\d)(\d{4})$/.exec(startTime) ?? [];
@@ -39,16 +42,22 @@ export const darwinTable: ProcessTable = {
 
 // Where there is no such process, ps prints nothing and exits 1.
 function psOf(pid: number, args: string[]): string {
-  const { stdout, error } = spawnSync(PS, ['-p', String(pid), ...args], OPTIONS);
+  const { stdout, error, signal } = spawnSync(PS, ['-p', String(pid), ...args], OPTIONS);
   if (error) throw error;
-  return stdout;
+  return GROUP_SIGNALS.has(signal) ? psOf(pid, args) : stdout;
 }
 
 function commandsOf(pids: number[], flags: string): Promise<string> {
+  return ps(['-p', pids.join(','), flags, '-o', 'pid=', '-o', 'command=']);
+}
+
+function ps(args: string[]): Promise<string> {
   return new Promise((resolve, reject) => {
-    execFile(PS, ['-p', pids.join(','), flags, '-o', 'pid=', '-o', 'command='], OPTIONS, (error, stdout) =>
-      error && error.code !== 1 ? reject(error) : resolve(stdout),
-    );
+    execFile(PS, args, OPTIONS, (error, stdout) => {
+      if (!error || (error.code === 1 && args[0] === '-p')) resolve(stdout);
+      else if (!error.killed && GROUP_SIGNALS.has(error.signal)) resolve(ps(args));
+      else reject(error);
+    });
   });
 }
 

@@ -27,15 +27,15 @@ test.each([
 test("macOS's table gives parents, and start times in their order", () => {
   const entries = parse(
     [
-      '    1     0     1 Ss   Wed Dec 31 23:59:59 2025',
-      '  501     1   501 S+   Fri Jan  9 10:00:00 2026',
-      '  502   501   502 Z    Sat Jan 10 09:00:00 2026',
+      '    1     0     1 Ss   Wed Dec 31 23:59:59 2025    ',
+      '99998     1 99998 S<s+ Fri Jan  9 01:00:00 2026    ',
+      '  502   501   502 Z+   Sat Jan 10 09:00:00 2026    ',
     ].join('\n'),
   );
 
   expect(entries[2]).toMatchObject({ pid: 502, parent: 501, session: 502, zombie: true });
   expect(entries.map(({ startTime }) => darwinTable.startOrder(startTime))).toEqual(
-    ['2025-12-31T23:59:59Z', '2026-01-09T10:00:00Z', '2026-01-10T09:00:00Z'].map(Date.parse),
+    ['2025-12-31T23:59:59Z', '2026-01-09T01:00:00Z', '2026-01-10T09:00:00Z'].map(Date.parse),
   );
 });
 
@@ -48,4 +48,10 @@ test('on macOS an argument does not pass for the variable', () => {
     [20, 'mon_1'],
     [21, undefined],
   ]);
+});
+
+test('on macOS a process that hides its environment, or has exited, has no id', () => {
+  const hidden = '  20 /bin/sleep 9\n  21 <defunct>\n99998 (node)\n';
+  const marks = parseMarks(`${hidden}  23 node é.js\n`, `${hidden}  23 node é.js A=b c WAKEFUL_MONITOR_ID=mon_1\n`);
+  expect([...marks.values()].map(({ watchId }) => watchId)).toEqual([undefined, undefined, undefined, 'mon_1']);
 });

@@ -1,6 +1,6 @@
 // Node reports a child that a real-time signal killed as having exited with code 0. So on Linux, which has such signals,
 // the parent of a command's shell is a small bash that only waits for it. That costs a process and an open file.
-// The waiter stays outside the watch's session, so the shell still leads its own and no signal to it hits the waiter.
+// The reaper stays outside the watch's session, so the shell still leads its own and no signal to it hits the reaper.
 
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -37,16 +37,16 @@ interface Job {
   program(first: string): [bash: string, ...args: string[]];
 }
 
-interface Waiter {
+interface Reaper {
   child: ChildProcess;
   /** The shell's, once it leads its session. Undefined if it could not be started. */
   pid: Promise<number | undefined>;
   exit: Promise<Exit>;
 }
 
-export async function spawnUnderWaiter(setsid: string, { cwd, env, stdio, program }: Job): Promise<Waiter> {
+export async function spawnUnderReaper(setsid: string, { cwd, env, stdio, program }: Job): Promise<Reaper> {
   const words = program(SAY_PID);
-  const args = ['--noprofile', '--norc', '-c', WAIT, 'wakeful-waiter', env[WATCH_VARIABLE] ?? '', setsid];
+  const args = ['--noprofile', '--norc', '-c', WAIT, 'wakeful-reaper', env[WATCH_VARIABLE] ?? '', setsid];
   const child = spawn(words[0], [...args, ...words.slice(0, -1)], {
     cwd,
     env: { ...env, ...OF_NO_WATCH, WAKEFUL_COMMAND: words.at(-1) },

@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { isStopped, processesOf } from '../support/processes.ts';
 import { Service } from '../support/service.ts';
 
+const UNTIL_STOPPED = 'until grep -q stopped /proc/$$/status; do sleep 0.02; done';
 const SECRET = 'f00d'.repeat(16);
 // On a busy machine, 200 starts at once take longer than the default allows.
 const service = Service.forThisFile(
@@ -70,8 +71,8 @@ describe('endings', () => {
     ['exit 137', { exitCode: 137, signal: null }],
     ['kill -INT $$', { exitCode: null, signal: 'SIGINT' }],
     ['kill -PIPE $$', { exitCode: null, signal: 'SIGPIPE' }],
-    ['(sleep 0.1; kill -CONT $$) & kill -STOP $$; exit 3', { exitCode: 3, signal: null }],
-    ['(sleep 0.1; kill -KILL $$) & kill -STOP $$', { exitCode: null, signal: 'SIGKILL' }],
+    [`(${UNTIL_STOPPED}; kill -CONT $$) & kill -STOP $$; exit 3`, { exitCode: 3, signal: null }],
+    [`(${UNTIL_STOPPED}; kill -KILL $$) & kill -STOP $$`, { exitCode: null, signal: 'SIGKILL' }],
   ])('%s', async (command, expected) => {
     expect((await run(command)).ending).toMatchObject({ state: 'exited', ...expected });
   });

@@ -38,7 +38,7 @@ test('its reaper shows neither in its environment nor by its command, and holds 
   const shell = await shellFor('compgen -e; ls /proc/$$/fd | grep -x .; grep SigIgn /proc/self/status # mark');
   const parent = processTable().find(shell.leader.pid).parent;
   expect(processTable().argumentsOf(parent).join(' ')).not.toContain('# mark');
-  await expect.poll(() => processTable().pipesOf(parent)).toEqual([]);
+  await expect.poll(() => processTable().pipesOf(parent), { timeout: 10_000 }).toEqual([]);
 
   shell.begin();
   expect((await text(shell.stdout)).split(/\s+/).join(' ')).toMatch(
@@ -63,8 +63,8 @@ test('with the script of macOS and with no FIFOs, a command has a terminal, and 
 
   const command = 'stty size; read -r name; [ -t 1 ] && echo "hello $name"; echo failed >&2; exit 3';
   const shell = await shellFor(command, { pty: true, opensStdin: true }, 'darwin');
+  await expect.poll(() => descendantNamed(process.pid, /^cat\0$/), { timeout: 10_000 }).toBeDefined();
   const pids = descendantsOf(process.pid);
-  expect(descendantNamed(process.pid, /^cat\0$/)).toBeDefined();
   const printed = Promise.all([text(shell.stdout), text(shell.stderr)]);
 
   shell.begin();

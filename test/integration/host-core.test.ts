@@ -336,3 +336,23 @@ describe('events', () => {
     expect(JSON.stringify(await client.getTree())).not.toContain('private-line');
   });
 });
+
+describe("a call with the host's sandbox runs nothing", () => {
+  const sandboxed = (agent) =>
+    agent.callTool({ name: 'Monitor', callId: 'a', input: { command: 'true', description: 'test' }, sandbox: {} });
+
+  test('on a service that may be on another computer', async () => {
+    const { root } = await open(shared, { service: { url: shared.url, token: shared.tokens.host } });
+    expect(await sandboxed(root)).toEqual({ isError: true, text: expect.stringContaining('may be on another') });
+  });
+
+  test('on a watcher that has not said that it knows the field', async () => {
+    const service = await Service.forThisTest();
+    const redis = service.connectToRedis();
+    const forget = "redis.call('SET', KEYS[1], (redis.call('GET', KEYS[1]):gsub('knowsHostSandbox', 'other')))";
+    await redis.eval(forget, 1, 'wakeful:machine:local');
+
+    const { root } = await open(service);
+    expect(await sandboxed(root)).toEqual({ isError: true, text: expect.stringContaining('too old') });
+  });
+});

@@ -1,6 +1,7 @@
 import { existsSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { whyNoSandbox } from '../../apps/watcher-worker/sandbox/check-sandbox.ts';
 import { Place } from '../support/place.ts';
 import { expectRefusal, Service } from '../support/service.ts';
 
@@ -74,4 +75,22 @@ test('a protected file that is replaced from outside stays protected, and input 
 
   await expect.poll(() => place.read('a/file')).toBe('done\n');
   expect(place.read('a/rc')).toBe('saved\n');
+});
+
+test('user namespaces can be denied, and threads and child processes still start', async () => {
+  const { conversation } = await start();
+  const thread = `python3 -c 'import threading; threading.Thread().start()'`;
+  const nested = ['unshare --user true', 'bwrap --unshare-user --bind / / true'];
+
+  await expectOnly(conversation, [thread, nested[0]], [], { sandbox: {} });
+  await expectOnly(conversation, [thread], nested, { sandbox: { denyUserNamespaces: true } });
+});
+
+test('a trial says whether a sandbox can be built here, and if not, the remedy', async () => {
+  const place = Place.forThisTest();
+  expect([await whyNoSandbox(place.home), await whyNoSandbox(place.work)]).toEqual([undefined, undefined]);
+
+  onTestFinished(() => vi.unstubAllEnvs());
+  vi.stubEnv('PATH', place.work);
+  expect(await whyNoSandbox(place.home)).toMatch(/needs bubblewrap.*install/i);
 });

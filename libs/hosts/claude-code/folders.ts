@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import { realPathOf } from './paths.ts';
+import { isInside, realPathOf } from './paths.ts';
 import type { Hook } from './plugin.ts';
 import { mainCheckoutOf } from './repository.ts';
 
@@ -58,7 +58,9 @@ export class Folders {
 
     // A sub-agent may work in a folder of its own.
     if (!subAgent && !this.#transcriptFolders.has(folder)) {
-      this.#transcriptFolders.set(folder, cwd);
+      // A server that has restarted may first see the shell anywhere in the project.
+      const isAtStart = this.#transcriptFolders.size === 0 && isInside(cwd, this.#current);
+      this.#transcriptFolders.set(folder, isAtStart ? this.#current : cwd);
       this.projects.add(cwd);
     }
     this.#current = this.#transcriptFolders.get(folder) ?? this.#current;

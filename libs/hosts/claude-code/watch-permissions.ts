@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { GENERAL_PURPOSE, isGeneralPurposeRedefined } from './agent-types.ts';
-import { Folders } from './folders.ts';
+import { Folders, MANAGED_FOLDER } from './folders.ts';
 import { whyHooksAreOff } from './hooks-off.ts';
 import { isInline, type Launch, readLaunch } from './launch.ts';
+import { isInside } from './paths.ts';
 import type { Hook } from './plugin.ts';
 import { deviceProfiles, policyDoubt } from './policy.ts';
 import type { Layer } from './sandbox/layers.ts';
@@ -63,7 +64,8 @@ export class WatchPermissions {
 
     // Any other hook for this event can keep the change from taking effect.
     if (event === 'ConfigChange' && !this.#everSeen().some(({ hooks }) => hooks?.ConfigChange?.length)) {
-      this.#versions.set(hook.file_path, new Map());
+      if (existsSync(hook.file_path)) this.#versions.set(hook.file_path, new Map());
+      else this.#versions.delete(hook.file_path);
     }
     // Reading the files records their versions.
     if (event === 'ConfigChange' || event === 'UserPromptSubmit') this.withheld();
@@ -103,7 +105,7 @@ export class WatchPermissions {
 
   #layers(): Layer[] {
     const sourceOf = (path: string): Layer['source'] => {
-      if (settingsFiles([], this.#folders).includes(path)) return 'managed';
+      if (isInside(path, MANAGED_FOLDER) || basename(path) === 'remote-settings.json') return 'managed';
       return basename(path) === 'settings.json' && this.#folders.configs.has(dirname(path)) ? 'user' : 'project';
     };
 

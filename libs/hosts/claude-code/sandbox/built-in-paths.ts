@@ -3,7 +3,7 @@
 
 import { existsSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
-import { basename, dirname, join } from 'node:path';
+import { basename, join } from 'node:path';
 import { MANAGED_FOLDER } from '../folders.ts';
 import { realPathOf, upFrom } from '../paths.ts';
 import type { FileSearch } from './patterns.ts';
@@ -31,14 +31,15 @@ export function protectedAround(folders: string[], search: FileSearch): string[]
     return [
       ...within(folder, PROTECTED),
       ...protectedBelow(folder, SEARCH_DEPTH, search),
+      ...linksIn(join(folder, '.claude'), search),
       ...bare,
-      ...above.filter((path) => !line.includes(path)),
+      ...above.filter((path) => !line.includes(join(path, 'worktrees')) || basename(path) !== '.claude'),
     ];
   });
 }
 
 /** Claude Code's own files, and what git and a shell obey in the home folder. They matter where a setting opens that. */
-export function protectedElsewhere(search: FileSearch): string[] {
+export function protectedElsewhere(configFolders: string[], search: FileSearch): string[] {
   const home = homedir();
   const program = realPathOf(`/proc/${process.ppid}/exe`);
   const present = [
@@ -47,7 +48,8 @@ export function protectedElsewhere(search: FileSearch): string[] {
     ...search.expand(home, '.claude*.json'),
     ...temporaryFolders('claude'),
     ...temporaryFolders('claude-host'),
-    ...(program ? [dirname(program)] : []),
+    ...configFolders.flatMap((folder) => linksIn(folder, search)),
+    ...(program ? [program] : []),
   ];
   return [...within(home, PROTECTED), MANAGED_FOLDER, ...present.filter(existsSync)];
 }
@@ -74,6 +76,11 @@ function protectedBelow(folder: string, depth: number, search: FileSearch): stri
     if (PROTECTED.includes(name.toLowerCase())) return path;
     return isFolder ? protectedBelow(path, depth - 1, search) : [];
   });
+}
+
+/** A protected folder does not protect what its links lead to. */
+function linksIn(folder: string, search: FileSearch): string[] {
+  return search.entriesOf(folder).flatMap(({ path, isLink }) => (isLink ? path : []));
 }
 
 function temporaryFolders(prefix: string): string[] {

@@ -89,8 +89,9 @@ function mapLimits(facts: SessionFacts): WatchSandbox {
     isWritable(path) || writableRoots.some((root) => isReallyInside(root, path));
   const denyWrite = unique([
     ...protectedAround(folders, search),
-    ...protectedElsewhere(search).filter((path) => overlapsRoot(path) && !own.some((folder) => isInside(folder, path))),
-    ...layers.flatMap(({ source, path }) => (source === 'flag' && path) || []),
+    ...[...protectedElsewhere(facts.configFolders, search), ...layers.flatMap(({ path }) => path ?? [])].filter(
+      overlapsRoot,
+    ),
     ...reopened,
     ...fromFlags(launch.codePaths).filter(existsSync),
     ...denials.write,

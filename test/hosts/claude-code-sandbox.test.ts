@@ -21,10 +21,11 @@ const FILES = `out/old notes locked/a private/key private/open/a .env sub/.env s
 // It really tries each right, on all that it can find in the test's home folder. Claude Code's own files come and go.
 const PROBE = `#!/bin/bash
 can() { eval "$2" >/dev/null 2>&1 && echo "$1"; }
+run=$1
 {
   while read -r path; do
     [ -f "$path" ] && can "read $path" 'read -rn1 < "$path"' && can "write $path" 'true >> "$path"'
-    [ -d "$path" ] && can "create $path" 'true > "$path/.trial"'
+    [ -d "$path" ] && can "create $path" 'true > "$path/.new-$run"'
   done < "$(dirname "$0")/paths"
   for name in .mcp.json .zshrc .idea .claude/settings.local.json .git/hooks/pre-commit missing; do
     can "create $name" "true > $name && test -f $name"
@@ -33,7 +34,7 @@ can() { eval "$2" >/dev/null 2>&1 && echo "$1"; }
   can namespace 'unshare --user true'
   env -0 | cut -zd= -f1 | tr '\\0' '\\n' | sed 's/^/variable /'
   echo end
-} > "out/$1"`;
+} > "out/$run"`;
 
 class Sandboxed extends ClaudeCode {
   /** `project` and `user` are settings. */
@@ -137,7 +138,10 @@ test('a watch is denied each write, read and connection that Bash is, and both a
   const allowed = ['write notes', 'create out', 'write ../added/a', 'create ../cache', 'read ../outside/a'];
   expectBoth(rights, [...allowed, 'read private/open/a', 'read ../.azure/a', 'variable SHOWN'], denied);
 
-  for (const told of [rights.receipt, host.shown]) expect(told).toMatch(/no network.*do not widen it: allowWrite/);
+  expect(rights.bash).toContain('create ../work');
+  expect(rights.watch).not.toContain('create ../work');
+  for (const told of [rights.receipt, host.shown])
+    expect(told).toMatch(/no network.*cannot create.*do not widen it: allowWrite/);
 
   // Outside both sandboxes the probe can do all of that, so each denial above is a sandbox's.
   await host.place.launch(['./probe', 'outside'], host.probeEnv).exited;

@@ -26,7 +26,8 @@ export async function install(id: HostId, flags: Format & { project?: boolean; r
     throw new Failure(`Cannot change ${path} (${errorCode(error)}). Check who owns the folders above it.`);
   }
 
-  const scope = flags.project ? 'in this folder, once it trusts it' : 'in every folder';
+  const here = host.trustsEveryFolder ? 'in this folder' : 'in this folder, once it trusts it';
+  const scope = flags.project ? here : 'in every folder';
   const removed = existed ? `Removed ${path}. Restart ${host.name}.` : `There is nothing to remove at ${path}.`;
   const installed = `Wrote ${path}. From its next start, ${host.name} has watches and tree monitors ${scope}.`;
   print(flags, { host: id, path, installed: !flags.remove }, flags.remove ? removed : installed);

@@ -15,6 +15,8 @@ export type Files = Record<string, string | object>;
 /** What `install` and `doctor` need to know of an agent host. */
 export interface Host {
   name: string;
+  /** It loads a project's files without asking. */
+  trustsEveryFolder?: boolean;
   /** The adapter's own folder, as an absolute path. `install` replaces and removes it whole. */
   folder(forProject: boolean): string;
   /** They reach Wakeful through launcher.ts or loader.ts, and hold no path of Node or Wakeful themselves. */

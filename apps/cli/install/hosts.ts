@@ -4,6 +4,7 @@ import type { Host } from './host.ts';
 export const HOSTS = {
   pi: async () => (await import('./pi.ts')).pi,
   'claude-code': async () => (await import('./claude-code.ts')).claudeCode,
+  opencode: async () => (await import('./opencode.ts')).opencode,
 } satisfies Record<string, () => Promise<Host>>;
 
 export type HostId = keyof typeof HOSTS;

@@ -17,6 +17,10 @@ const HOST_TOOLS = {
     ...OWN_TOOLS.map((name) => TOOL_PREFIX + name),
   ],
   pi: ['bash', 'powershell', 'read', 'write', 'edit', 'grep', 'find', 'ls', ...OWN_TOOLS],
+  opencode: [
+    ...['bash', 'read', 'write', 'edit', 'apply_patch', 'glob', 'grep', 'webfetch', 'websearch', 'task', 'todowrite'],
+    ...['skill', 'question', ...OWN_TOOLS],
+  ],
 };
 
 export function warningsAbout(definition: Definition, config: Config): Problem[] {

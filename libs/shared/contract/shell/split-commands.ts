@@ -8,13 +8,17 @@ const REDIRECT = /(?:\d{0,2}|&)(<<<|<<-?|>>|>\||[<>]&?)(?!\()[ \t]*/y;
 const SEPARATOR = /\|\||\|&?|[;&\n]/y;
 const SUBSTITUTION = /[$<>]\(/y;
 const PLAIN = /[^ \t\r\n;&|()<>'"`$\\]+|\$(?!')/y;
-const SINGLE_QUOTED = /\$?'([^']*)'?/y;
+const SINGLE_QUOTED = /'([^']*)'?/y;
+// Here a backslash keeps the quote open.
+const DOLLAR_QUOTED = /\$'([^'\\]*(?:\\.[^'\\]*)*)'?/sy;
 const ESCAPED = /\\(.?)/sy;
 const IN_DOUBLE_QUOTES = /\\([$`"\\\n])|[^"`$\\]+|[$\\]/y;
 const BACKTICKS = /`([^`]*)`?/y;
 const LINE = /([^\n]*)\n?/y;
 
 export interface ShellCommand {
+  /** As it is written, with its redirections. */
+  source: string;
   /** Without their quotes. Variables stay as written, and a substitution is `$(its program)`. */
   words: string[];
   /** The files that it is redirected from and to. */
@@ -44,21 +48,27 @@ class Scanner {
   /** Reads to the end, or to the parenthesis that closes this subshell. */
   script(depth: number): Script {
     const script: Script = [];
-    let command: ShellCommand = { words: [], inputs: [], outputs: [] };
+    let command: ShellCommand = { source: '', words: [], inputs: [], outputs: [] };
+    let start = 0;
 
     const end = (isPiped = false): void => {
-      if (command.words.length + command.outputs.length + command.inputs.length === 0) return;
+      if (command.words.length + command.outputs.length + command.inputs.length === 0) {
+        command.source = '';
+        return;
+      }
       script.push(command);
-      command = { words: [], inputs: [], outputs: [], pipedFrom: isPiped ? command : undefined };
+      command = { source: '', words: [], inputs: [], outputs: [], pipedFrom: isPiped ? command : undefined };
     };
 
     while (this.#at < this.#text.length) {
       if (this.#take(BLANK)) continue;
 
+      if (command.source === '') start = this.#at;
       const redirect = this.#take(REDIRECT)?.[1];
       const separator = redirect ? undefined : this.#take(SEPARATOR)?.[0];
       if (redirect) {
         this.#redirect(command, redirect, this.#word(script, depth));
+        command.source = this.#text.slice(start, this.#at);
       } else if (separator) {
         end(separator === '|' || separator === '|&');
         if (separator === '\n') this.#readDocuments();
@@ -70,6 +80,7 @@ class Scanner {
         if (depth > 0) break;
       } else {
         command.words.push(this.#word(script, depth));
+        command.source = this.#text.slice(start, this.#at);
       }
     }
     end();
@@ -117,7 +128,8 @@ class Scanner {
   }
 
   #barePart(): string | undefined {
-    return this.#take(SINGLE_QUOTED)?.[1] ?? this.#take(ESCAPED)?.[1]?.replace('\n', '') ?? this.#take(PLAIN)?.[0];
+    const quoted = this.#take(SINGLE_QUOTED) ?? this.#take(DOLLAR_QUOTED);
+    return quoted?.[1] ?? this.#take(ESCAPED)?.[1]?.replace('\n', '') ?? this.#take(PLAIN)?.[0];
   }
 
   #substitution(script: Script, depth: number, isQuoted: boolean): string | undefined {

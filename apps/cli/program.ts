@@ -143,14 +143,17 @@ export function createProgram(): Command {
     });
 
   command(program, 'replay', 'show what tree monitors would have done in recorded runs; needs no service')
-    .argument('<run...>', 'tree events as JSON Lines, a transcript of Claude Code or pi, or a folder of them')
+    .argument(
+      '<run...>',
+      'tree events as JSON Lines, a transcript of Claude Code or pi, a folder of them, or opencode.db',
+    )
     .requiredOption('--monitor <file-or-starter>', 'the monitor to try; may be repeated', collect)
     .option('--model <provider/model>', "in place of the monitor's own")
     .option('--workspace <folder>', "where the run took place (default: the transcript's own folder)")
     .option(...CONFIG)
     .action(async (runs, flags) => (await import('./commands/replay.ts')).replayRuns(runs, flags));
 
-  command(program, 'audit', 'show what your Claude Code and pi sessions cost, and what guards would have caught')
+  command(program, 'audit', "show what your agents' sessions cost, and what guards would have caught")
     .option('--since <age>', 'only this far back, such as 12h or 7d (default: all that are kept)', age)
     .option(...CONFIG)
     .action(async (flags) => (await import('./commands/audit.ts')).audit(flags));

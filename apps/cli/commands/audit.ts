@@ -1,6 +1,7 @@
 import { loadConfig } from '../../../libs/shared/config/load-config.ts';
 import { findHome } from '../../../libs/shared/platform/home/home.ts';
 import { isoTime } from '../../../libs/shared/platform/time/iso-time.ts';
+import { opencodeDatabases, sessionsIn } from '../../tree-monitor-worker/replay/opencode/find-sessions.ts';
 import { Warnings } from '../../tree-monitor-worker/replay/warnings.ts';
 import { auditSessions } from '../audit/audit-sessions.ts';
 import { type Audit, describeAudit } from '../audit/describe-audit.ts';
@@ -27,8 +28,9 @@ export async function audit(flags: AuditFlags): Promise<void> {
   const since = flags.since === undefined ? 0 : Math.max(0, Date.now() - flags.since);
   const warnings = new Warnings();
   const folders = sessionFolders(warnings);
+  const databases = opencodeDatabases();
   const projects = await auditSessions(
-    findSessions(folders, since, warnings),
+    [...findSessions(folders, since, warnings), ...databases.flatMap((path) => sessionsIn(path, warnings, since))],
     { definitions, config },
     { since, warnings },
   );
@@ -40,7 +42,7 @@ export async function audit(flags: AuditFlags): Promise<void> {
   });
   const result: Audit = {
     since: flags.since === undefined ? null : isoTime(since),
-    folders,
+    folders: [...folders, ...databases],
     sessions: sum(projects, 'sessions'),
     costUsd: sum(projects, 'costUsd'),
     unpricedTokens: sum(projects, 'unpricedTokens'),

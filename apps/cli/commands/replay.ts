@@ -4,6 +4,7 @@ import { Failure } from '../../../libs/shared/platform/errors/failure.ts';
 import { findHome } from '../../../libs/shared/platform/home/home.ts';
 import { SubagentFiles } from '../../tree-monitor-worker/replay/claude-code/subagent-files.ts';
 import { isFolder } from '../../tree-monitor-worker/replay/find-runs.ts';
+import { isDatabase } from '../../tree-monitor-worker/replay/opencode/find-sessions.ts';
 import { readRun } from '../../tree-monitor-worker/replay/read-run.ts';
 import { type ReplayOptions, replay } from '../../tree-monitor-worker/replay/replay.ts';
 import type { MonitorReport } from '../../tree-monitor-worker/replay/report.ts';
@@ -26,7 +27,7 @@ export async function replayRuns(paths: [string, ...string[]], flags: ReplayFlag
   const loaded = await Promise.all([...new Set(flags.monitor)].map(definitionOf));
   const definitions = loaded.map((definition) => ({ ...definition, model: flags.model ?? definition.model }));
   const resolved = { ...flags, workspace: flags.workspace && resolve(flags.workspace) };
-  const isOne = paths.length === 1 && flags.monitor.length === 1 && !isFolder(paths[0]);
+  const isOne = paths.length === 1 && flags.monitor.length === 1 && !isFolder(paths[0]) && !isDatabase(paths[0]);
 
   await withReplayOptions(definitions, config, (options) =>
     isOne ? replayOne(paths[0], options, resolved) : replayMany(paths, options, resolved),

@@ -3,6 +3,8 @@ import { readClaudeCode } from './claude-code/read-session.ts';
 import { isTurn } from './claude-code/turns.ts';
 import { checked, fieldsOf, readJsonLines } from './json-lines.ts';
 import { chunksOf } from './lines.ts';
+import { parseSessionName } from './opencode/find-sessions.ts';
+import { readOpencode } from './opencode/read-session.ts';
 import { readOwnEvents } from './own-events.ts';
 import { isPiLine, readPi } from './pi.ts';
 import { type Reading, type Recorded, rejoined } from './recording.ts';
@@ -74,6 +76,9 @@ export function readRun(path: string, options: Omit<Reading, 'warnings'>): Run |
 
 /** The first line that belongs to a format decides. `strangers` gets what is wrong, as events, with those before it. */
 function* recordedIn(path: string, reading: Reading, strangers: Warnings): Generator<Recorded> {
+  const session = parseSessionName(path);
+  if (session) return yield* readOpencode(session, reading);
+
   const lines = readJsonLines(path, chunksOf, reading);
 
   for (let next = lines.next(); !next.done; next = lines.next()) {

@@ -329,7 +329,7 @@ export function describeHost(Host, models) {
       host.say('Work.');
       const letGo = await host.holdInTool(await host.model.next());
       const client = await conversationOf(service);
-      const rule = { when: [{ tokens: 1 }], then: { action: 'inject', message: 'mind-the-scope' } };
+      const rule = { when: [{ agents: 1 }], then: { action: 'inject', message: 'mind-the-scope' } };
       await client.monitors.register({ name: 'guard', description: 'test', interval: 0.05, ...rule });
       await untilTaken(service);
       letGo();

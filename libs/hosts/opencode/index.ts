@@ -32,7 +32,8 @@ export function plugin(input: PluginInput, { node }: { node: string }): Partial<
   const tools = new Tools(input, rules);
   const service = shareSearches(findLocalService(node));
   const sessions = new Sessions({ client, directory, mode, service, onTools: (offered) => tools.learn(offered) });
-  const forgetSignals = mode === 'terminal' ? undefined : beforeStopSignal(() => sessions.close());
+  const hasOwnSignals = mode === 'terminal' || process.argv.includes('--mini');
+  const forgetSignals = hasOwnSignals ? undefined : beforeStopSignal(() => sessions.close());
 
   return {
     tool: tools.register(sessions),

@@ -5,6 +5,7 @@ export const HOSTS = {
   pi: async () => (await import('./pi.ts')).pi,
   'claude-code': async () => (await import('./claude-code.ts')).claudeCode,
   codex: async () => (await import('./codex/codex.ts')).codex,
+  opencode: async () => (await import('./opencode.ts')).opencode,
 } satisfies Record<string, () => Promise<Host>>;
 
 export type HostId = keyof typeof HOSTS;

@@ -149,7 +149,7 @@ export function createProgram(): Command {
   command(program, 'replay', 'show what tree monitors would have done in recorded runs; needs no service')
     .argument(
       '<run...>',
-      'tree events as JSON Lines, a transcript of Claude Code or pi, a folder of them, or opencode.db',
+      'tree events as JSON Lines, a session of Claude Code, Codex or pi, a folder of them, or opencode.db',
     )
     .requiredOption('--monitor <file-or-starter>', 'the monitor to try; may be repeated', collect)
     .option('--model <provider/model>', "in place of the monitor's own")

@@ -103,11 +103,11 @@ export class Codex extends AgentHost {
     return reply.result;
   }
 
-  say(text) {
+  say(text, settings) {
     this.send({
       id: ++this.#lastId,
       method: 'turn/start',
-      params: { threadId: this.threadId, input: [{ type: 'text', text }] },
+      params: { threadId: this.threadId, input: [{ type: 'text', text }], ...settings },
     });
   }
 
@@ -121,6 +121,14 @@ export class Codex extends AgentHost {
   async kill() {
     const timer = setInterval(() => this.process.child.kill('SIGTERM'), 100);
     return this.process.exited.finally(() => clearInterval(timer));
+  }
+
+  /** As Escape does. */
+  interrupt() {
+    return this.request('turn/interrupt', {
+      threadId: this.threadId,
+      turnId: this.#sent('turn/started').at(-1).turn.id,
+    });
   }
 
   /** Answers the next form or approval, and gives it. */
@@ -154,6 +162,14 @@ export class Codex extends AgentHost {
 
   delegate(message) {
     return calling(['spawn_agent', { message }, 'multi_agent_v1']);
+  }
+
+  /** A sub-agent's answer starts no turn, so the root must ask for it. */
+  async hearFromSubAgent(answer) {
+    const step = await this.model.next('agent_id');
+    const [, id] = /agent_id\W+([\w-]+)/.exec(step.fresh);
+    step.answer(calling(['wait_agent', { targets: [id] }, 'multi_agent_v1']));
+    await this.model.answer('Waiting.', answer);
   }
 
   get turns() {

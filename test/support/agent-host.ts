@@ -105,6 +105,11 @@ export class AgentHost {
     await this.quit();
   }
 
+  /** Has the root's model wait until it has read a sub-agent's answer, and then end its turn. */
+  async hearFromSubAgent(answer) {
+    for (let all = ''; !all.includes(answer); ) ({ all } = await this.model.answer('Waiting.'));
+  }
+
   /** Has the model run a command that lasts until the test lets it go. */
   async holdInTool(step) {
     const [started, gate] = ['started', 'gate'].map((name) => `${name}-${crypto.randomUUID()}`);

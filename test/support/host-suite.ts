@@ -297,7 +297,7 @@ export function describeHost(Host, models) {
       fifth.answer(again);
 
       const { fresh } = await host.model.answer(host.shell('echo other >> runs'));
-      expect(fresh).toMatch(/was not run.*going round in a loop/);
+      for (const words of ['was not run', 'going round in a loop']) expect(fresh).toContain(words);
       await host.model.answer('That worked.');
       expect(place.read('runs')).toBe(`${'ran\n'.repeat(4)}other\n`);
     });
@@ -363,7 +363,7 @@ export function describeHost(Host, models) {
       const answered = await subAgentsStep();
       expect(answered.fresh).toContain('sent_bytes');
       answered.answer('SUB-DONE');
-      for (let all = ''; !all.includes('SUB-DONE'); ) ({ all } = await host.model.answer('Waiting.'));
+      await host.hearFromSubAgent('SUB-DONE');
 
       const client = await conversationOf(service);
       await expect

@@ -4,10 +4,17 @@ import { expect, vi } from 'vitest';
 /** An agent's model, each of whose calls waits for the test to read it and answer. */
 export class ManualModel {
   #asked = [];
+  #models;
 
   constructor(models) {
     this.url = models.url;
     this.id = models.model((asked) => this.#hold(asked)).id;
+    this.#models = models;
+  }
+
+  /** Answers under a real model's name from now on. */
+  rename(id) {
+    this.id = this.#models.named(id, (asked) => this.#hold(asked)).id;
   }
 
   get isAsked() {

@@ -29,9 +29,10 @@ export function describeAudit(audit: Audit, definitions: Definition[]): string {
   const { since, folders, sessions, projects, guards } = audit;
   const period = since ? ` since ${localTime(since)}` : '';
   if (sessions === 0) {
-    const remedy = 'If they are elsewhere, set CLAUDE_CONFIG_DIR, OPENCODE_DB or PI_CODING_AGENT_SESSION_DIR.';
+    const remedy =
+      'If they are elsewhere, set CLAUDE_CONFIG_DIR, CODEX_HOME, OPENCODE_DB or PI_CODING_AGENT_SESSION_DIR.';
     const places = folders.map((folder) => `  ${oneLine(folder)}`);
-    return [`Found no session of Claude Code, opencode or pi${period} in:`, ...places, remedy].join('\n');
+    return [`Found no session of Claude Code, Codex, opencode or pi${period} in:`, ...places, remedy].join('\n');
   }
 
   const detailed = definitions.filter(isWorthDetail).map(({ name }) => name);

@@ -8,13 +8,14 @@ import type { Warnings } from '../../tree-monitor-worker/replay/warnings.ts';
 
 const piSettings = z.object({ sessionDir: z.string().optional() });
 
-/** Where Claude Code and pi keep this user's sessions. A variable that moves a host's folder replaces the usual one. */
+/** Where Claude Code, Codex and pi keep this user's sessions. A variable that moves a host's folder replaces the usual one. */
 export function sessionFolders(warnings: Warnings, env = process.env): string[] {
   const claude = env.CLAUDE_CONFIG_DIR || '~/.claude';
+  const codex = ['sessions', 'archived_sessions'].map((name) => `${env.CODEX_HOME || '~/.codex'}/${name}`);
   const pi = env.PI_CODING_AGENT_DIR || '~/.pi/agent';
   const chosen = [join(expanded(pi), 'settings.json'), '.pi/settings.json'].map((file) => sessionDirIn(file, warnings));
 
-  const folders = [`${claude}/projects`, `${pi}/sessions`, env.PI_CODING_AGENT_SESSION_DIR, ...chosen];
+  const folders = [`${claude}/projects`, ...codex, `${pi}/sessions`, env.PI_CODING_AGENT_SESSION_DIR, ...chosen];
   return [...new Set(folders.flatMap((folder) => (folder ? expanded(folder) : [])))];
 }
 

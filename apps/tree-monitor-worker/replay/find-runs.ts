@@ -2,6 +2,7 @@ import { realpathSync, statSync } from 'node:fs';
 import { Failure } from '../../../libs/shared/platform/errors/failure.ts';
 import { errorCode, unless } from '../../../libs/shared/platform/errors/system-error.ts';
 import { isSubagentFile } from './claude-code/subagent-files.ts';
+import { isSubagentRollout } from './codex/subagent-rollouts.ts';
 import { jsonLinesUnder } from './folders.ts';
 import { isDatabase, parseSessionName, sessionsIn } from './opencode/find-sessions.ts';
 import type { Warnings } from './warnings.ts';
@@ -11,7 +12,7 @@ export function findRuns(paths: string[], warnings: Warnings): string[] {
   const files = paths.flatMap((path) => (isFolder(path) ? [...jsonLinesUnder(path, warnings)] : path));
   const byRealPath = new Map(files.map((path) => [unless(['ENOENT'], () => realpathSync(path)) ?? path, path]));
   return [...byRealPath.values()]
-    .filter((path) => !isSubagentFile(path))
+    .filter((path) => !isSubagentFile(path) && !isSubagentRollout(path))
     .flatMap((path) => (isDatabase(path) ? sessionsIn(path, warnings) : path));
 }
 

@@ -6,7 +6,7 @@ const HOST_TAG =
   /^\s*<(?:task-notification|system-reminder|teammate-message|local-command-\w+|bash-std\w+|ide_\w+|[\w-]+-hook)\b/;
 const HOST_WORDS =
   /^\s*(?:[\w:]+ hook (?:feedback|blocking error)|This session is being continued|\[Request interrupted)/;
-const ASKING_TOOL = /^(?:AskUserQuestion|ExitPlanMode|ask_?user\w*|question(?:naire)?)$/i;
+const ASKING_TOOL = /^(?:AskUserQuestion|ExitPlanMode|ask_?user\w*|request_user_input|question(?:naire)?)$/i;
 const ANSWER =
   /^(?:The user doesn't want to|(?:The )?user (?:has )?(?:answered|approved|declined|denied|refused|rejected)|(?:Blocked|Denied|Rejected) by (?:the )?user)/i;
 

@@ -1,6 +1,7 @@
 import { eventSchema, type TreeEvent } from '../../../libs/shared/contract/events.ts';
 import { readClaudeCode } from './claude-code/read-session.ts';
 import { isTurn } from './claude-code/turns.ts';
+import { isCodexLine, readCodex } from './codex/read-session.ts';
 import { checked, fieldsOf, readJsonLines } from './json-lines.ts';
 import { chunksOf } from './lines.ts';
 import { parseSessionName } from './opencode/find-sessions.ts';
@@ -41,7 +42,7 @@ export interface NoRun {
   faults: string[];
 }
 
-/** Opens our own events as JSON Lines, or a transcript of Claude Code or pi. */
+/** Opens our own events as JSON Lines, or a session of one of the agent hosts. */
 export function readRun(path: string, options: Omit<Reading, 'warnings'>): Run | NoRun {
   const [warnings, strangers] = [new Warnings(), new Warnings()];
   let bytes = 0;
@@ -84,6 +85,7 @@ function* recordedIn(path: string, reading: Reading, strangers: Warnings): Gener
   for (let next = lines.next(); !next.done; next = lines.next()) {
     const line = next.value;
     if (isPiLine(line)) return yield* readPi(rejoined([line], lines), reading);
+    if (isCodexLine(line)) return yield* readCodex(line, rejoined([line], lines), reading);
     if (isTurn(line) && fieldsOf(line).message) return yield* readClaudeCode(path, rejoined([line], lines), reading);
 
     if (checked(eventSchema, line, strangers)) {

@@ -8,6 +8,7 @@ import { isRelease, releaseAndAwaitMail, releasePhrase } from '../core/typed-rel
 import { refused } from '../core/watch-tools.ts';
 import { type CallSurroundings, Calls, callOf, canAsk, NO_HOOKS } from './calls.ts';
 import type { Daemon } from './daemon.ts';
+import { isDistrusted } from './folder-trust.ts';
 import { Mail } from './mail.ts';
 import type { OneShot } from './one-shot.ts';
 import { type Answer, BUILT_IN_TOOLS, type Hook } from './plugin.ts';
@@ -53,6 +54,7 @@ export class Session {
         label: `Codex in ${basename(first.cwd)}`.slice(0, MAX_LABEL_CHARS),
         wakeable,
         attended: !oneShot && canAsk(Object(first)),
+        trustWorkspace: !isDistrusted(first.cwd),
         context: { agentType: 'codex', tools: BUILT_IN_TOOLS },
       },
       onNotice,

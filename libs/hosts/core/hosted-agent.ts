@@ -17,7 +17,7 @@ import {
   updateWatch,
 } from './watch-tools.ts';
 
-const INTERRUPTED = `${NOT_RUN} interrupted you. Read its message, which comes next.`;
+const INTERRUPTED = `${NOT_RUN} interrupted you. Read its message before you go on.`;
 const FROM_SUB_AGENT = 'The next message is for a sub-agent that has ended.\n';
 
 /** Everything that an agent should read now, as one message. */

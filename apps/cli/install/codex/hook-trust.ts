@@ -21,5 +21,8 @@ export function runs({ enabled, trustStatus }: ListedHook): boolean {
 /** What Codex's own review would save. One hash is of the hook, and one of all the plugin's files. */
 export function trustTableOf({ key, currentHash }: ListedHook): Table {
   const [own = '', files] = currentHash.split('/');
-  return { path: ['hooks', 'state', key], values: { trusted_hash: own, ...(files && { trusted_content_hash: files }) } };
+  return {
+    path: ['hooks', 'state', key],
+    values: { trusted_hash: own, ...(files && { trusted_content_hash: files }) },
+  };
 }

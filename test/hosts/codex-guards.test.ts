@@ -8,8 +8,8 @@ import { Codex } from './codex.ts';
 
 const models = ModelServer.forThisFile();
 
-const gate = (when, action, message) => ({ before: 'tool', when: [when], then: { action, message } });
-const NO_PROD = { 'no-prod': gate({ writes: 'prod' }, 'deny', 'Leave production alone.') };
+const gate = (when, action, message) => ({ before: 'tool', when: [when].flat(), then: { action, message } });
+const NO_PROD = { 'no-prod': gate([{ command: '^touch prod' }, { writes: 'prod' }], 'deny', 'Leave production alone.') };
 const ASK_FIRST = { 'ask-first': gate({ command: 'touch risky' }, 'ask', 'This is risky.') };
 const BRAKE = { brake: gate({ command: 'touch brake' }, 'hold', 'A person must look.') };
 const DENIAL = /no-prod.*denied this call.*Leave production alone/;
@@ -160,7 +160,7 @@ describe('holds', () => {
     (await subAgentsStep(host)).answer('SUB-DONE');
     expect(traces(place)).toEqual(['fine-sub']);
 
-    released.answer(host.shell('touch brake'));
+    released.answer(host.shell('touch brake-again'));
     await host.untilTurns(3);
     await place.json(['release']);
     expect((await host.model.answer('Going on.')).fresh).toMatch(/released/);

@@ -17,7 +17,7 @@ test('a durable job outlives Codex, still in its sandbox, and the resumed agent 
   const service = await Service.forThisTest();
   const { place } = service;
   const host = await new Codex(place, models).start();
-  const job = 'until [ -e quit ]; do sleep 0.05; done; echo line-1; touch /var/tmp/x 2>&- || echo line-2; exit 7';
+  const job = 'until [ -e quit ]; do sleep 0.05; done; echo line-1; touch ../outside 2>&- || echo line-2; exit 7';
 
   host.say('Run the tests.');
   await host.model.answer(host.monitor(job, { description: 'the tests', durable: true }));

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -18,15 +18,13 @@ async function start(options) {
 }
 
 /** A command that tries a write outside the workspace, one inside it and a connection, and says how each went. */
-async function probe() {
-  // The sandbox lets a command write anywhere under /tmp.
-  const outside = mkdtempSync('/var/tmp/wakeful-test-');
+async function probe(place) {
   const server = createServer((peer) => peer.destroy());
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => server.close() && rmSync(outside, { recursive: true }));
+  onTestFinished(() => server.close());
 
   const tries = {
-    outside: `touch ${outside}/file`,
+    outside: `touch ${place.folder}/file`,
     inside: 'touch file',
     network: `exec 3<>/dev/tcp/127.0.0.1/${server.address().port}`,
   };
@@ -60,12 +58,12 @@ describe('the sandbox', () => {
     ['with the network', NETWORK, 'outside=no inside=yes network=yes variable=yes'],
     ['off', `sandbox_mode = "danger-full-access"\n${HIDES}`, 'outside=yes inside=yes network=yes variable=no'],
   ])("%s, a watch may do just what Codex's shell may", async (_name, config, expected) => {
-    const { host } = await start({ config, env: { HIDDEN: 'yes' } });
-    expect(await inShellAndWatch(host, await probe())).toEqual([expected, expected]);
+    const { place, host } = await start({ config, env: { HIDDEN: 'yes' } });
+    expect(await inShellAndWatch(host, await probe(place))).toEqual([expected, expected]);
   });
 
   test('a watch in it has its workdir and a terminal, takes no input once the sandbox differs, and leaves nothing', async () => {
-    const { service, place, host } = await start();
+    const { place, host } = await start();
     place.write("it's here/file");
     const command = `[ -t 1 ] && echo "on a terminal in $PWD"; setsid sleep 999 & sleep 999`;
 
@@ -77,14 +75,14 @@ describe('the sandbox', () => {
       step.answer('Waiting.');
     }
     step.answer('Seen.');
-    await expect.poll(async () => (await treeOf(service)).agents[0].state).toBe('idle');
+    await expect.poll(() => host.isIdle).toBe(true);
 
     const pids = processesOf(id);
     host.say('Answer it.', { sandboxPolicy: { type: 'readOnly' } });
     await host.model.answer(host.monitorInput(id, 'y\n'));
     expect((await host.model.answer(host.monitorStop(id, { quiet: true }))).fresh).toContain('nothing was sent');
     await untilGone(pids);
-    await expect.poll(() => readdirSync(place.work)).toEqual(["it's here"]);
+    await expect.poll(() => readdirSync(place.work).sort()).toEqual(['config.json', "it's here"]);
   });
 });
 
@@ -108,7 +106,7 @@ describe("Codex's rules for its shell", () => {
     place.write('.codex/rules/own.rules', 'prefix_rule(');
     step.answer(host.monitor('touch any'));
     expect((await host.model.answer('Done.')).fresh).toContain("Codex's rules cannot be read");
-    expect(readdirSync(place.work).sort()).toEqual(['.codex', 'kept']);
+    expect(readdirSync(place.work).sort()).toEqual(['.codex', 'config.json', 'kept']);
   });
 
   test('with its shell turned off there are no watches', async () => {

@@ -36,6 +36,8 @@ export class Codex extends AgentHost {
     const tables = [
       `model = "${model.id}"\nmodel_provider = "scripted"\ncheck_for_update_on_startup = false`,
       `thread_unload_delay_secs = 0\n${config}`,
+      // In each writable folder the sandbox makes an empty .git, which other tests would find in /tmp.
+      'sandbox_workspace_write.exclude_slash_tmp = true',
       `[model_providers.scripted]\nname = "scripted"\nbase_url = "${model.url}/v1"\nwire_api = "responses"`,
       'request_max_retries = 0\nstream_max_retries = 0',
       `[analytics]\nenabled = false\n[projects."${place.work}"]\ntrust_level = "trusted"`,
@@ -81,7 +83,7 @@ export class Codex extends AgentHost {
     await this.configure(options);
     const command = [CODEX, 'exec', '--skip-git-repo-check', '--model', this.model.id, ...args];
     // Its stderr is a pipe, as in a shell, and no socket.
-    this.launch(['bash', '-c', 'set -o pipefail; "$@" 2>&1 </dev/null | cat', 'bash', ...command], {
+    this.launch(['bash', '-c', 'exec "$@" </dev/null > >(cat) 2>&1', 'bash', ...command], {
       ...codexEnv(this.place),
       ...env,
     });
@@ -113,7 +115,8 @@ export class Codex extends AgentHost {
 
   /** The terminal UI only hangs up. The daemon then unloads the thread, which here it does without delay. */
   async quit() {
-    await this.request('thread/unsubscribe', { threadId: this.threadId });
+    const { data } = await this.request('thread/loaded/list', {});
+    for (const threadId of data) await this.request('thread/unsubscribe', { threadId });
     await expect.poll(async () => (await this.request('thread/loaded/list', {})).data).toEqual([]);
     return this.kill();
   }
@@ -174,6 +177,10 @@ export class Codex extends AgentHost {
 
   get turns() {
     return this.#sent('turn/completed').length;
+  }
+
+  get isIdle() {
+    return this.turns === this.#sent('turn/started').length;
   }
 
   get tokenUsage() {

@@ -17,7 +17,7 @@ export function isDistrusted(folder: string): boolean {
 
 function projects(): z.output<typeof configSchema>['projects'] {
   try {
-    const text = readFileSync(join(codexHome(), 'config.toml'), 'utf8');
+    const text = new TextDecoder().decode(readFileSync(join(codexHome(), 'config.toml')));
     return configSchema.parse(getStaticTOMLValue(parseTOML(text))).projects;
   } catch {
     // There is no config, or it names no project. Codex does not start with one that is broken.

@@ -12,7 +12,7 @@ export type IsOurs = (path: (string | number)[]) => boolean;
 
 /** Throws if the text is not TOML. */
 export function readToml(text: string): Record<string, unknown> {
-  return getStaticTOMLValue(parseTOML(text)) as Record<string, unknown>;
+  return getStaticTOMLValue(parse(text)) as Record<string, unknown>;
 }
 
 /** Each goes at the end, after a blank line. Throws if the result is not TOML, as when an inline table has that name. */
@@ -25,13 +25,13 @@ export function withTables(text: string, tables: Table[]): string {
   });
 
   const result = text + blocks.join('');
-  parseTOML(result);
+  parse(result);
   return result;
 }
 
 /** Takes out what `withTables` put in, wherever the table has been moved, and with any keys that it has gained. */
 export function withoutTables(text: string, isOurs: IsOurs): string {
-  const tables = parseTOML(text).body[0].body.filter(
+  const tables = parse(text).body[0].body.filter(
     (node): node is AST.TOMLTable => node.type === 'TOMLTable' && isOurs(node.resolvedKey),
   );
 
@@ -43,4 +43,9 @@ export function withoutTables(text: string, isOurs: IsOurs): string {
     result = (keepsNewline ? before : before.replace(/\r?\n$/, '')) + after;
   }
   return result;
+}
+
+/** A space takes the place of a byte order mark, so that every position stays. */
+function parse(text: string): AST.TOMLProgram {
+  return parseTOML(text.replace(/^\uFEFF/, ' '));
 }

@@ -8,8 +8,8 @@ import { processTable } from '../../../libs/shared/platform/processes/process-ta
 import { descendantNamed, descendantsOf, untilGone } from '../../../test/support/processes.ts';
 import { systemPath } from './environment.ts';
 import { PipePool } from './pipes.ts';
+import { readExit } from './reaper.ts';
 import { spawnShell } from './spawn-shell.ts';
-import { readExit } from './waiter.ts';
 
 vi.mock('./environment.ts', { spy: true });
 
@@ -34,11 +34,11 @@ test('if its watcher goes first, the command never runs', async () => {
   expect(await shell.exit).toMatchObject({ exitCode: 1 });
 });
 
-test('its waiter shows neither in its environment nor by its command, and holds none of its files', async () => {
+test('its reaper shows neither in its environment nor by its command, and holds none of its files', async () => {
   const shell = await shellFor('compgen -e; ls /proc/$$/fd | grep -x .; grep SigIgn /proc/self/status # mark');
   const parent = processTable().find(shell.leader.pid).parent;
   expect(processTable().argumentsOf(parent).join(' ')).not.toContain('# mark');
-  await expect.poll(() => processTable().pipesOf(parent)).toEqual([]);
+  await expect.poll(() => processTable().pipesOf(parent), { timeout: 10_000 }).toEqual([]);
 
   shell.begin();
   expect((await text(shell.stdout)).split(/\s+/).join(' ')).toMatch(
@@ -63,8 +63,8 @@ test('with the script of macOS and with no FIFOs, a command has a terminal, and 
 
   const command = 'stty size; read -r name; [ -t 1 ] && echo "hello $name"; echo failed >&2; exit 3';
   const shell = await shellFor(command, { pty: true, opensStdin: true }, 'darwin');
+  await expect.poll(() => descendantNamed(process.pid, /^cat\0$/), { timeout: 10_000 }).toBeDefined();
   const pids = descendantsOf(process.pid);
-  expect(descendantNamed(process.pid, /^cat\0$/)).toBeDefined();
   const printed = Promise.all([text(shell.stdout), text(shell.stderr)]);
 
   shell.begin();

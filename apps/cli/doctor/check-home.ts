@@ -50,7 +50,7 @@ function checkSecret({ home }: Situation): Finding[] {
     if (process.env.WAKEFUL_SECRET || existsSync(home.secret)) loadSecret(home);
     return [];
   } catch (error) {
-    if (error instanceof UnreadableState) return [damaged(home.secret, error)];
+    if (error instanceof UnreadableState) return [damaged(error, home.secret, home.redis)];
 
     const fix = process.env.WAKEFUL_SECRET
       ? 'export WAKEFUL_SECRET=$(openssl rand -hex 32)'
@@ -66,23 +66,22 @@ function checkStateFiles({ home, config }: Situation): Finding[] {
     (name) => name === 'ledger.json' || name.endsWith(`.${processTable().bootId()}.json`),
   );
 
-  return [home.service, join(home.folder, 'unit.json'), ...entries.map((name) => join(ledger, name))].flatMap(
-    (file) => {
-      try {
-        if (file === home.service) lastService(home);
-        else readStateFile(file, (fields) => fields);
-        return [];
-      } catch (error) {
-        return damaged(file, error);
-      }
-    },
-  );
+  const records = [join(home.folder, 'unit.json'), join(home.redis, 'process.json')];
+  return [home.service, ...records, ...entries.map((name) => join(ledger, name))].flatMap((file) => {
+    try {
+      if (file === home.service) lastService(home);
+      else readStateFile(file, (fields) => fields, 'End any process that a crashed Wakeful has left, and remove it.');
+      return [];
+    } catch (error) {
+      return damaged(error, file);
+    }
+  });
 }
 
-function damaged(file: string, error: unknown): Finding {
+function damaged(error: unknown, ...paths: string[]): Finding {
   const text = errorMessage(error);
-  const isNewer = text.endsWith('Upgrade Wakeful.');
-  return fault(text, isNewer ? OTHER_HOME : `mv ${shellWord(file)} ${shellWord(`${file}.damaged`)}`);
+  const moves = paths.filter(existsSync).map((path) => `mv ${shellWord(path)} ${shellWord(`${path}.damaged`)}`);
+  return fault(text, text.endsWith('Upgrade Wakeful.') ? OTHER_HOME : moves.join(' && '));
 }
 
 function nearestExisting(path: string): string {

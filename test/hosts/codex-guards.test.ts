@@ -9,7 +9,9 @@ import { Codex } from './codex.ts';
 const models = ModelServer.forThisFile();
 
 const gate = (when, action, message) => ({ before: 'tool', when: [when].flat(), then: { action, message } });
-const NO_PROD = { 'no-prod': gate([{ command: '^touch prod' }, { writes: 'prod' }], 'deny', 'Leave production alone.') };
+const NO_PROD = {
+  'no-prod': gate([{ command: '^touch prod' }, { writes: 'prod' }], 'deny', 'Leave production alone.'),
+};
 const ASK_FIRST = { 'ask-first': gate({ command: 'touch risky' }, 'ask', 'This is risky.') };
 const BRAKE = { brake: gate({ command: 'touch brake' }, 'hold', 'A person must look.') };
 const DENIAL = /no-prod.*denied this call.*Leave production alone/;

@@ -123,8 +123,8 @@ describe('installing', () => {
     );
     expect(totals.map(({ totals }) => totals.inputTokens)).toEqual([200, 200]);
 
-    await install('--project', '--remove');
     await install('--remove');
+    await install('--project', '--remove');
     expect(readFileSync(path, 'utf8')).toBe(before);
     expect([join(place.work, '.codex'), join(host.home, 'plugins')].filter(existsSync)).toEqual([]);
     expect(await isGuarded(host)).toBe(false);

@@ -35,16 +35,15 @@ async function probe(place) {
 }
 
 /** What the command printed in the agent's shell, and then in a watch. */
-async function inShellAndWatch(host, command) {
-  const turns = host.turns;
-  host.say('Go.');
+async function inShellAndWatch(host, command, settings) {
+  host.say('Go.', settings);
   await host.model.answer(host.shell(command));
   const shell = await host.model.answer(host.monitor(command, { wake_on: 'exit' }));
 
   let step = await host.model.next();
   for (; !step.fresh.includes('exited with code'); step = await host.model.next()) step.answer('Waiting.');
   step.answer('Done.');
-  await expect.poll(() => host.turns).toBeGreaterThan(turns);
+  await expect.poll(() => host.isIdle).toBe(true);
   return [shell, step].map(({ fresh }) => /outside=(?:yes|no).*?variable=\w+/.exec(fresh)?.[0]);
 }
 
@@ -60,6 +59,15 @@ describe('the sandbox', () => {
   ])("%s, a watch may do just what Codex's shell may", async (_name, config, expected) => {
     const { place, host } = await start({ config, env: { HIDDEN: 'yes' } });
     expect(await inShellAndWatch(host, await probe(place))).toEqual([expected, expected]);
+  });
+
+  test('a change of permissions holds for the very next watch', async () => {
+    const { place, host } = await start({ config: 'sandbox_mode = "danger-full-access"' });
+    const command = await probe(place);
+    await inShellAndWatch(host, command);
+
+    const expected = 'outside=no inside=no network=no variable=no';
+    expect(await inShellAndWatch(host, command, { sandboxPolicy: { type: 'readOnly' } })).toEqual([expected, expected]);
   });
 
   test('a watch in it has its workdir and a terminal, takes no input once the sandbox differs, and leaves nothing', async () => {

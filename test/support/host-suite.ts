@@ -281,6 +281,18 @@ export function describeHost(Host, models) {
   });
 
   describe('tree monitors', () => {
+    test('danger-guard, as it is shipped, stops a force-push in the shell and in a watch', async () => {
+      const { place, host } = await withService((place) => place.json(['monitors', 'add', 'danger-guard']));
+      const command = 'touch trace; git push --force origin main';
+
+      host.say('Publish it.');
+      await host.model.answer(host.shell(command));
+      for (const reply of [host.monitor(command), 'I may not.']) {
+        expect((await host.model.answer(reply)).fresh).toMatch(/danger-guard.*denied this call/);
+      }
+      expect(existsSync(join(place.work, 'trace'))).toBe(false);
+    });
+
     test('loop-guard interrupts a loop, and no tool runs until the model has read that', async () => {
       const { service, place, host } = await withService((place) => addStarter(place, 'loop-guard'));
       const again = host.shell('echo ran >> runs; echo no-luck');

@@ -29,9 +29,12 @@ export function canAsk({ permission_mode: mode }: { permission_mode?: string }):
   return mode !== 'bypassPermissions';
 }
 
-export function callOf({ tool_name: name, tool_use_id: callId, tool_input: input }: Hook<'PreToolUse'>): Call {
+export function callOf({ tool_name: name, tool_use_id: callId, tool_input: input, cwd }: Hook<'PreToolUse'>): Call {
+  const { command } = Object(input);
+  if (name === 'Bash') return { name, callId, input: { command, workdir: cwd } };
+
   // Codex calls a patch a command, and a gate would read its lines as a script.
-  return { name, callId, input: name === 'apply_patch' ? { patch: Object(input).command } : input };
+  return { name, callId, input: name === 'apply_patch' ? { patch: command } : input };
 }
 
 /** Judges each call as its hook comes, and runs those of Wakeful's own tools that passed. */
@@ -54,7 +57,7 @@ export class Calls {
     let settings: ShellSettings | undefined;
     if (runsCommands(ownName)) {
       if (!daemon || !thread.isSaved) return CANNOT_WAKE;
-      settings = await readShellSettings(await daemon.connect(), thread.id, hook.cwd);
+      settings = await readShellSettings(await daemon.connect(), thread.id, thread.limits);
     }
     const command = ownName === 'MonitorInput' ? agent.commandOfInput(call) : String(Object(call.input).command);
     const objection = settings && (await objectionTo({ tool: call.name, command, ...readSandbox(meta) }, settings));
@@ -77,15 +80,15 @@ export class Calls {
     return undefined;
   }
 
-  /** `meta` is the call's own, since the user may have changed the sandbox while Codex asked them. */
-  async run(agent: HostedAgent, call: Call, meta: unknown): Promise<ToolResult> {
+  /** The limits are read again, since the user may have changed them while Codex asked about the call. */
+  async run(thread: Thread, call: Call, meta: unknown): Promise<ToolResult> {
     const passed = this.#passed.get(call.callId);
     if (!passed) return refused(NO_HOOKS);
 
     this.#passed.delete(call.callId);
-    agent.setWaiting(false);
-    const place = passed.settings && placeOfWatch(readSandbox(meta), passed.settings);
-    return agent.callTool({ ...call, ...place, approved: passed.approved });
+    thread.agent.setWaiting(false);
+    const place = passed.settings && placeOfWatch(readSandbox(meta), thread.limits, passed.settings);
+    return thread.agent.callTool({ ...call, ...place, approved: passed.approved });
   }
 }
 

@@ -105,7 +105,8 @@ export function pluginFiles({ id, command: [command, ...args], startCheck }: Plu
     return [name, [{ hooks: [{ ...call, timeout: HOOK_TIMEOUT_S, ...SETTINGS[name] }] }]];
   });
   const SessionStart = [{ hooks: [{ type: 'command', command: startCheck, timeout: HOOK_TIMEOUT_S }] }];
-  const server = { command, args: [...args, 'codex', 'serve'], tool_timeout_sec: LONG_TIMEOUT_S };
+  // Codex would else begin a turn without the tools, if the server is slow to start.
+  const server = { command, args: [...args, 'codex', 'serve'], required: true, tool_timeout_sec: LONG_TIMEOUT_S };
 
   return {
     '.codex-plugin/plugin.json': { name: 'wakeful', description: 'Watches and tree monitors' },

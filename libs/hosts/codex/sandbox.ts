@@ -1,19 +1,22 @@
-import { fileURLToPath } from 'node:url';
+import { pathToFileURL } from 'node:url';
 import { z } from 'zod';
 import type { ToolCall } from '../core/index.ts';
 import type { ShellSettings } from './shell-settings.ts';
+import type { Limits } from './turn-limits.ts';
 
 const STATE = 'codex/sandbox-state';
 const LAUNCHER = 'codex/sandbox-launcher';
 const KNOWN_PROFILES = ['managed', 'disabled'];
 
-/** With this, Codex sends the limits of the calling agent's shell along with every call. */
+/** With this, Codex sends the path of its program with every call, and a state for `codex sandbox`. */
 export const SANDBOX_CAPABILITY = { [STATE]: {} };
 
 const metaSchema = z.object({
-  [STATE]: z.looseObject({ permissionProfile: z.looseObject({ type: z.string() }), sandboxCwd: z.url() }),
+  [STATE]: z.looseObject({}),
   [LAUNCHER]: z.object({ codexExecutable: z.string() }),
 });
+
+type Place = Pick<ToolCall, 'workdir' | 'sandbox'>;
 
 export interface Sandbox {
   /** The path of Codex's own program. */
@@ -29,24 +32,22 @@ export function readSandbox(meta: unknown): Sandbox {
 }
 
 /** Where a watch runs, and under what. Throws if it could not be kept to the limits of the agent's shell. */
-export function placeOfWatch(
-  { codex, state }: Sandbox,
-  settings: ShellSettings,
-): Pick<ToolCall, 'workdir' | 'sandbox'> {
-  const { type } = state.permissionProfile;
+export function placeOfWatch({ codex, state }: Sandbox, limits: Limits, settings: ShellSettings): Place {
+  const { cwd: workdir, permission_profile: permissionProfile } = limits;
+  const { type } = permissionProfile;
   if (!KNOWN_PROFILES.includes(type)) {
     throw new Error(`Codex's shell is confined from outside (${type}), and a watch might not be, so nothing was run.`);
   }
 
-  const workdir = fileURLToPath(state.sandboxCwd);
   if (type === 'disabled' && !settings.hasEnvironmentPolicy && !settings.hasNetworkProxy) return { workdir };
 
+  // That helper goes with the daemon, which a durable watch outlives. Given none, `codex sandbox` makes its own.
+  const own = { ...state, permissionProfile, sandboxCwd: pathToFileURL(workdir).href, codexLinuxSandboxExe: null };
   const wrapper = [
     // It reads a project's config by its own folder, which the model must not choose.
     ...['/bin/sh', '-c', 'cd -- "$0" && exec "$@"', workdir],
     ...[codex, 'sandbox'],
-    // That helper goes with the daemon, which a durable watch outlives. With none, it makes its own.
-    ...['--sandbox-state-json', JSON.stringify({ ...state, codexLinuxSandboxExe: null })],
+    ...['--sandbox-state-json', JSON.stringify(own)],
     // The proxy that keeps the shell to its allowed domains belongs to the session.
     ...(settings.hasNetworkProxy ? ['--sandbox-state-disable-network'] : []),
     '--',

@@ -80,7 +80,7 @@ export class Session {
 
   async callTool(threadId: string, call: Call, meta: unknown): Promise<ToolResult> {
     const thread = this.#threads.get(threadId);
-    return thread ? this.#calls.run(thread.agent, call, meta) : refused(NO_HOOKS);
+    return thread ? this.#calls.run(thread, call, meta) : refused(NO_HOOKS);
   }
 
   /** The user reads it with the root's next hook. */

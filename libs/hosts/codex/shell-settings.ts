@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { AppServer, ListedHook } from './app-server.ts';
+import type { Limits } from './turn-limits.ts';
 
 /** What Codex holds its own shell to, apart from the sandbox. */
 export interface ShellSettings {
@@ -16,7 +17,6 @@ export interface ShellSettings {
 }
 
 interface Config {
-  config: { approval_policy: unknown };
   layers: { name: { file?: string; dotCodexFolder?: string }; config: object; disabledReason?: string | null }[];
 }
 
@@ -27,8 +27,9 @@ interface Features {
 const MAX_FEATURES = 1_000;
 
 /** Asks the daemon, which has merged every layer of the config for this folder. */
-export async function readShellSettings(server: AppServer, threadId: string, cwd: string): Promise<ShellSettings> {
-  const [{ config, layers }, features, { requirements }, hooks] = await Promise.all([
+export async function readShellSettings(server: AppServer, threadId: string, limits: Limits): Promise<ShellSettings> {
+  const { cwd } = limits;
+  const [{ layers }, features, { requirements }, hooks] = await Promise.all([
     server.request<Config>('config/read', { cwd, includeLayers: true }),
     server.request<Features>('experimentalFeature/list', { threadId, limit: MAX_FEATURES }),
     server.request<{ requirements: { network: object | null } | null }>('configRequirements/read'),
@@ -42,7 +43,7 @@ export async function readShellSettings(server: AppServer, threadId: string, cwd
     hasNetworkProxy: isOn('network_proxy') || Boolean(requirements?.network),
     hasEnvironmentPolicy: active.some((layer) => 'shell_environment_policy' in layer.config),
     isManaged: requirements !== null,
-    asksAlways: config.approval_policy === 'untrusted',
+    asksAlways: limits.approval_policy === 'untrusted',
     ruleFiles: active.flatMap(({ name: { file, dotCodexFolder = file && dirname(file) } }) =>
       dotCodexFolder ? rulesIn(join(dotCodexFolder, 'rules')) : [],
     ),

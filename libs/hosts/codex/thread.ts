@@ -3,9 +3,16 @@ import { ROOT } from '../core/agent-message.ts';
 import { newLines, sizeOf } from '../core/growing-file.ts';
 import type { Activity, HostedAgent } from '../core/index.ts';
 import { endsTurn, type Header, headerOf, RolloutSteps } from './rollout.ts';
+import { type Limits, TurnLimits } from './turn-limits.ts';
 
 // The first line holds the model's instructions too.
 const MAX_HEADER_BYTES = 2 ** 20;
+const TAIL_BYTES = 2 ** 20;
+
+interface Line {
+  type: string;
+  payload: Record<string, unknown>;
+}
 
 /** One of Codex's threads, the root's or a sub-agent's. No hook tells of a failure or of a turn's end, but its rollout does. */
 export class Thread {
@@ -20,14 +27,26 @@ export class Thread {
 
   readonly #path: string | null;
   readonly #position: { offset: number };
+  readonly #limits = new TurnLimits();
   #turn = new AbortController();
 
-  /** What the rollout holds at first sight is the past of a resumed or forked thread, and is skipped. */
+  /** What the rollout holds at first sight is the past of a resumed or forked thread, but for the limits of its turn. */
   constructor(id: string, agent: HostedAgent, path: string | null) {
     this.id = id;
     this.agent = agent;
     this.#path = path;
-    this.#position = { offset: path ? sizeOf(path) : 0 };
+    this.#position = { offset: path ? Math.max(0, sizeOf(path) - TAIL_BYTES) : 0 };
+
+    // The first of these may have been cut.
+    for (const line of path ? newLines(path, this.#position).slice(1) : []) {
+      this.#parsing(line, ({ type, payload }) => this.#limits.note(type, payload));
+    }
+  }
+
+  /** What its shell may do in this turn. Throws if that is not known. */
+  get limits(): Limits {
+    this.read();
+    return this.#limits.of(this.turnId);
   }
 
   get isSaved(): boolean {
@@ -65,15 +84,21 @@ export class Thread {
   /** Reports what has been added to the rollout. */
   read(): void {
     for (const line of this.#path ? newLines(this.#path, this.#position) : []) {
-      try {
-        this.#readLine(JSON.parse(line));
-      } catch (error) {
-        process.emitWarning(`A line of ${this.#path} was skipped. ${(error as Error).message}`);
-      }
+      this.#parsing(line, (parsed) => this.#readLine(parsed));
     }
   }
 
-  #readLine({ payload }: { payload: Record<string, unknown> }): void {
+  /** One bad line must not lose those after it. */
+  #parsing(line: string, read: (line: Line) => void): void {
+    try {
+      read(JSON.parse(line));
+    } catch (error) {
+      process.emitWarning(`A line of ${this.#path} was skipped. ${(error as Error).message}`);
+    }
+  }
+
+  #readLine({ type, payload }: Line): void {
+    this.#limits.note(type, payload);
     this.report(this.steps.read(payload));
     if (!endsTurn(payload) || payload.turn_id !== this.turnId) return;
 

@@ -39,7 +39,7 @@ export function withoutTables(text: string, isOurs: IsOurs): string {
   for (const { range } of tables.reverse()) {
     const [before, after] = [result.slice(0, range[0]), result.slice(range[1]).replace(/^[ \t]*\r?\n/, '')];
     // A line of the user's must not be joined to the next.
-    const keepsNewline = after !== '' && !/(?:^\uFEFF?|\n)\r?\n$/.test(before);
+    const keepsNewline = /^[^\r\n]/.test(after) && !/(?:^\uFEFF?|\n)\r?\n$/.test(before);
     result = (keepsNewline ? before : before.replace(/\r?\n$/, '')) + after;
   }
   return result;

@@ -100,8 +100,9 @@ describe('opencode serve', () => {
     expect(await host.permit('once')).toMatchObject({ permission: 'bash', patterns: ['touch asked-1', 'sleep 999'] });
     expect(await agreed).toContain('monitor_id');
 
-    host.waiting.answer(host.monitor('touch asked-2'));
+    host.waiting.answer(host.monitorInput(id, '; touch asked-2\n'));
     await host.permit('reject');
+    await expect.poll(() => host.shown).toContain('sends to a watch:\\ntouch den; touch asked-2');
     await host.untilTurns(1);
     await expect.poll(() => made(place, 'denied', '../outside', 'asked-1', 'asked-2')).toEqual(['asked-1']);
 

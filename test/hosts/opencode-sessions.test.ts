@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { untilTaken, watchIdIn } from '../support/agent-host.ts';
+import { conversationOf, untilTaken, watchIdIn } from '../support/agent-host.ts';
 import { treeOf } from '../support/guarded.ts';
 import { untilGone } from '../support/processes.ts';
 import { ModelServer } from '../support/scripted-model.ts';
@@ -118,8 +118,8 @@ test("tokens and cost are opencode's own, in the tree, in a replay and in an aud
   expect(sum(({ cost }) => cost)).toBeCloseTo(0.0099, 9);
   await expect.poll(async () => (await treeOf(service)).totals).toMatchObject(own);
 
-  const tree = JSON.stringify(await treeOf(service));
-  expect(tree.match(/"role":"user"/g)).toHaveLength(1);
+  const tree = JSON.stringify(await (await conversationOf(service)).getTree());
+  expect(tree.match(/(?<="role":"user","text":")[^"]*/g)).toEqual(['Tell me what the log says.']);
   expect(tree).toMatch(/"role":"system","text":"\[Automatic message/);
 
   // opencode is still running, so the latest rows are in its log. The fork's copies count once.

@@ -20,7 +20,7 @@ class InTerminal extends Opencode {
 
   launch(command, env) {
     // The pane stays, to show what opencode prints as it quits.
-    this.#tmux(['new-session', '-d', '-x', '120', '-y', '90', 'sh', '-c', '"$@"; exec cat', 'sh', ...command], env);
+    this.#tmux(['new-session', '-d', '-x', '120', '-y', '70', 'sh', '-c', '"$@"; exec cat', 'sh', ...command], env);
     this.place.defer(() => this.#tmux(['kill-server']));
   }
 
@@ -60,9 +60,10 @@ test('in the terminal UI: a wake, a denied call, questions, a hold and its relea
 
   log.append('hidden-line');
   expect((await host.model.answer(host.shell('touch deny'))).fresh).toContain('hidden-line');
+  await host.untilShown('The monitor "denying" denied this call');
   expect((await host.model.answer(host.shell('touch ask-1'))).fresh).toContain('not-tonight');
   await host.untilShown('Type /wakeful-allow 1 or /wakeful-deny 1');
-  expect(host.shown).toMatch(/not-tonight.*touch ask-1.*are-you-sure/s);
+  expect(host.shown).toMatch(/call bash\?.*touch ask-1.*are-you-sure/s);
   expect(host.shown).not.toMatch(/hidden-line|Automatic message/);
   await expect.poll(async () => (await treeOf(service)).agents[0].state).toBe('waiting');
 

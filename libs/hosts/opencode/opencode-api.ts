@@ -9,6 +9,8 @@ export interface Rule {
 export interface SessionInfo {
   id: string;
   parentID?: string;
+  agent?: string;
+  model?: { providerID: string; id: string; variant?: string };
   permission?: Rule[];
   /** Set after /undo, until the next prompt or /redo. */
   revert?: object;
@@ -84,7 +86,7 @@ export type SessionEvent =
   | { type: 'session.error'; properties: { error?: { name: string } } }
   | { type: 'message.updated'; properties: { info: Message['info'] } }
   | { type: 'message.part.updated'; properties: { part: Part } }
-  | { type: 'permission.asked' | 'question.asked'; properties: { id: string } }
+  | { type: 'permission.asked' | 'question.asked'; properties: { id: string; metadata?: { wakefulInput?: string } } }
   | { type: 'permission.replied' | 'question.replied' | 'question.rejected'; properties: { requestID: string } };
 
 export type OpencodeEvent = SessionEvent & { properties: { sessionID?: string } };

@@ -34,7 +34,7 @@ export class Session {
   constructor(client: Client, info: SessionInfo, conversation: Conversation, parent?: Session) {
     this.info = info;
     this.conversation = conversation;
-    this.transcript = new Transcript(client, info.id, (cause) =>
+    this.transcript = new Transcript(client, info, (cause) =>
       conversation.view.tell(`Wakeful could not add a message to this session. ${cause}`, 'error'),
     );
     this.#client = client;
@@ -126,6 +126,9 @@ export class Session {
     if (verdict.runs && verdict.approved) this.#approvedCalls.add(call.callId);
     if (verdict.runs) return;
 
+    const { mode, view, hosted } = this.conversation;
+    // The terminal UI shows that a call failed, and not why.
+    if (mode === 'terminal' && !hosted.hold && !hosted.termination) view.tell(verdict.reason, 'warning');
     await this.steer();
     throw new Error(verdict.reason);
   }
@@ -174,6 +177,8 @@ export class Session {
     } else if (type === 'permission.asked' || type === 'question.asked') {
       this.#dialogs.add(properties.id);
       this.agent.setWaiting(true);
+      const input = properties.metadata?.wakefulInput;
+      if (input) this.conversation.view.tell(`Allowing this sends to a watch:\n${input}`, 'warning');
     } else if (type === 'permission.replied' || type === 'question.replied' || type === 'question.rejected') {
       if (this.#dialogs.delete(properties.requestID)) this.agent.setWaiting(this.#dialogs.size > 0);
     }

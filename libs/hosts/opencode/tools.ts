@@ -61,7 +61,11 @@ export class Tools {
       // The service says what is wrong with a field of another type.
       const { command, workdir } = (input ?? {}) as Record<string, unknown>;
       const script = name === 'MonitorInput' ? agent.commandOfInput(call) : (textOf(command) ?? '');
-      for (const request of shellRequests(script, textOf(workdir), this.#project)) await context.ask(request);
+      // opencode's prompt shows the call's `command`, which input has none of.
+      const shown = name === 'MonitorInput' ? { wakefulInput: script } : {};
+      for (const request of shellRequests(script, textOf(workdir), this.#project)) {
+        await context.ask({ ...request, metadata: { ...request.metadata, ...shown } });
+      }
     }
     context.abort.throwIfAborted();
 

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Client, Message, Part, PartContent, UserMessage } from './opencode-api.ts';
+import type { Client, Message, Part, PartContent, SessionInfo, UserMessage } from './opencode-api.ts';
 import { forModel, forUser, keyOf } from './own-parts.ts';
 
 interface Unread {
@@ -15,17 +15,19 @@ export class Transcript {
   readonly #onFailure: (cause: string) => void;
   /** By the id of a message, or the key of one of our parts. */
   readonly #unread = new Map<string, Unread>();
-  #latest: UserMessage | undefined;
+  #latest: Partial<UserMessage>;
 
-  constructor(client: Client, sessionId: string, onFailure: (cause: string) => void) {
+  constructor(client: Client, { id, agent, model }: SessionInfo, onFailure: (cause: string) => void) {
     this.#client = client;
-    this.#sessionId = sessionId;
+    this.#sessionId = id;
+    const variant = model?.variant === 'default' ? undefined : model?.variant;
+    this.#latest = { agent, model: model && { providerID: model.providerID, modelID: model.id, variant } };
     this.#onFailure = onFailure;
   }
 
   /** opencode also publishes an old message again, when it sums up what its turn changed. */
   notePrompt(message: UserMessage): void {
-    if (message.time.created >= (this.#latest?.time.created ?? 0)) this.#latest = message;
+    if (message.time.created >= (this.#latest.time?.created ?? 0)) this.#latest = message;
   }
 
   /** For a message that is not ours. */
@@ -52,7 +54,7 @@ export class Transcript {
 
   /** It is saved when this resolves, and starts no turn. */
   add(part: PartContent): Promise<void> {
-    const body = { ...this.#settings(), format: this.#latest?.format, parts: [part], noReply: true };
+    const body = { ...this.#settings(), format: this.#latest.format, parts: [part], noReply: true };
     return this.#request(this.#client.session.prompt({ path: { id: this.#sessionId }, body, throwOnError: true }));
   }
 
@@ -82,10 +84,13 @@ export class Transcript {
 
   /** The latest prompt decides the agent and the model. Without these, a wake would take a session out of plan mode. */
   #settings(): object {
-    if (!this.#latest) return {};
-
     const { agent, system, model } = this.#latest;
-    return { agent, system, model: { providerID: model.providerID, modelID: model.modelID }, variant: model.variant };
+    return {
+      agent,
+      system,
+      model: model && { providerID: model.providerID, modelID: model.modelID },
+      variant: model?.variant,
+    };
   }
 
   /** A request that fails may have taken effect, so it is not repeated. */

@@ -6,6 +6,7 @@ import { Place } from '../support/place.ts';
 import { ModelServer } from '../support/scripted-model.ts';
 import { Service } from '../support/service.ts';
 import { CLAUDE, ClaudeCode } from './claude-code.ts';
+import { Opencode } from './opencode.ts';
 import { Pi } from './pi.ts';
 
 const models = ModelServer.forThisFile();
@@ -101,4 +102,14 @@ test('doctor finds an extension that pi does not load', async () => {
   host.say('Hello.');
   expect(JSON.stringify((await host.model.answer('Hello.')).tools)).not.toContain('MonitorStop');
   expect((await place.run(['doctor'])).stdout).toMatch(/fault +pi +The extension is turned off/);
+});
+
+test('with no Wakeful on PATH, opencode goes on and says so', async () => {
+  const place = Place.forThisTest();
+  await installAndLose(place, 'opencode');
+
+  const host = await new Opencode(place, models).run(['Go.'], { install: false, env: { PATH: SYSTEM } });
+  await host.model.answer('Done.');
+  const { code, stderr } = await host.process.exited;
+  expect([code, stderr]).toEqual([0, expect.stringMatching(/not guarding this session.*wakeful install opencode/)]);
 });

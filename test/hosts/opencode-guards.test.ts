@@ -134,7 +134,7 @@ describe('opencode run', () => {
     await addStarter(service.place, 'danger-guard');
     const patch = (name) =>
       calling(['apply_patch', { patchText: `*** Begin Patch\n*** Add File: ${name}\n+x\n*** End Patch` }]);
-    const push = calling(['bash', { command: 'touch pushed; git push --force origin main' }]);
+    const push = calling(['bash', { command: 'touch pushed; exit; git push --force origin main' }]);
 
     const replies = [patch('secrets/key'), push, 'first-answer', patch('fine'), 'second-answer', 'last-answer'];
     const { code, stdout, requests } = await run(service, replies);

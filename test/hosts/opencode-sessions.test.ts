@@ -94,7 +94,7 @@ test("tokens and cost are opencode's own, in the tree, in a replay and in an aud
 
   log.append('a-line');
   await host.model.answer({ ...host.delegate('SUB-TASK'), usage: { input: 5_000, output: 200, more } });
-  await host.model.answer(host.shell('git push --force origin main'));
+  await host.model.answer(host.shell('exit; git push --force origin main'));
   await host.model.answer('SUB-DONE');
   await host.model.answer('Done.');
   await host.untilTurns(2);
@@ -129,7 +129,7 @@ test("tokens and cost are opencode's own, in the tree, in a replay and in an aud
   const [{ session, command }] = audit.projects[0].guards.find(({ guard }) => guard === 'danger-guard').findings;
   expect([session, command]).toEqual([
     join(place.folder, `.local/share/opencode/opencode.db#${host.session}`),
-    'git push --force origin main',
+    'bash: exit; git push --force origin main',
   ]);
 
   const replayed = await place.json(['replay', session, '--monitor', 'danger-guard']);

@@ -21,7 +21,7 @@ export class Opencode extends AgentHost {
 
   /** `config` is added to opencode.json, and `files` go beside it. `session` is one to resume. */
   async start({ env, install = [], config, files, cost, session, command = ['serve', '--port', '0'] } = {}) {
-    await this.place.json(['install', 'opencode', ...install]);
+    if (install) await this.place.json(['install', 'opencode', ...install]);
 
     const options = { baseURL: `${this.model.url}/v1`, apiKey: 'dummy' };
     const settings = {

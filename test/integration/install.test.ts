@@ -144,3 +144,20 @@ test('it raises the limits of a config that sets neither, and says so', async ()
 test('an unknown host is refused, with the choices', async () => {
   expectOneLine(await Place.forThisTest().run(['install', 'emacs']), /pi, claude-code/);
 });
+
+test.each([
+  ['for the user', [], 'else where/opencode'],
+  ['for a project', ['--project'], 'work/.opencode'],
+])(
+  'install opencode %s writes a plugin with no path in it, and removing it leaves nothing',
+  async (_for, flags, own) => {
+    const place = Place.forThisTest();
+    const env = { XDG_CONFIG_HOME: join(place.folder, 'else where') };
+    const { path } = await place.json(['install', 'opencode', ...flags], env);
+    expect(path).toBe(join(place.folder, own, 'plugins/wakeful'));
+    expect(readFileSync(`${path}.js`, 'utf8')).not.toMatch(/['"]\//);
+
+    await place.json(['install', 'opencode', '--remove', ...flags], env);
+    expect(existsSync(join(place.folder, own))).toBe(false);
+  },
+);

@@ -31,13 +31,20 @@ export class Opencode extends AgentHost {
       ...config,
       agent: { title: { disable: true }, ...config?.agent },
     };
-    for (const [name, text] of Object.entries(files ?? {})) {
+    for (const [name, text] of Object.entries({ 'no-models.json': '{}', ...files })) {
       const path = join(this.place.folder, '.config/opencode', name);
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(path, text);
     }
 
-    this.launch([OPENCODE, ...command], { ...OFFLINE, OPENCODE_CONFIG_CONTENT: JSON.stringify(settings), ...env });
+    // Reading its built-in list of models takes half of its start.
+    const OPENCODE_MODELS_PATH = join(this.place.folder, '.config/opencode/no-models.json');
+    this.launch([OPENCODE, ...command], {
+      ...OFFLINE,
+      OPENCODE_MODELS_PATH,
+      OPENCODE_CONFIG_CONTENT: JSON.stringify(settings),
+      ...env,
+    });
     if (command[0] !== 'serve') return this;
 
     [this.url] = await vi.waitUntil(() => /http:\S+(?=\n)/.exec(this.process.stdout), {

@@ -127,6 +127,26 @@ describe('gates', () => {
     await host.untilTurns(2);
   });
 
+  test("a gate sees a command's own folder, and the user is told of typing that it could not stop", async () => {
+    const outside = gate({ runs: 'rm', outsideWorkspace: true }, 'deny', 'Stay inside.');
+    const { place, host } = await start({ ...NO_PROD, outside });
+
+    host.say('Go.');
+    await host.model.answer(host.shell('rm file', { workdir: place.folder }));
+    expect((await host.model.answer(host.shell('cat', { tty: true, yield_time_ms: 250 }))).fresh).toContain(
+      'Stay inside',
+    );
+    const step = await host.model.next();
+    const input = {
+      session_id: Number(/session ID (\d+)/.exec(step.fresh)[1]),
+      chars: 'touch prod\n',
+      yield_time_ms: 250,
+    };
+    step.answer(calling(['write_stdin', input]));
+    await host.model.answer('Done.');
+    await expect.poll(() => host.shown).toMatch(/no-prod\W+could not stop what the agent typed/);
+  });
+
   test('once its server has died, no call runs unchecked', async () => {
     const { place, host } = await start(NO_PROD);
     host.say('Go.');

@@ -6,6 +6,7 @@ import { Place } from '../support/place.ts';
 import { ModelServer } from '../support/scripted-model.ts';
 import { Service } from '../support/service.ts';
 import { CLAUDE, ClaudeCode } from './claude-code.ts';
+import { Codex, codexEnv } from './codex.ts';
 import { Opencode } from './opencode.ts';
 import { Pi } from './pi.ts';
 
@@ -112,4 +113,16 @@ test('with no Wakeful on PATH, opencode goes on and says so', async () => {
   await host.model.answer('Done.');
   const { code, stderr } = await host.process.exited;
   expect([code, stderr]).toEqual([0, expect.stringMatching(/not guarding this session.*wakeful install opencode/)]);
+});
+
+test('Codex is guarded by the Wakeful on PATH, and with none starts no session and says why', async () => {
+  const place = await guardedPlace();
+  const host = new Codex(place, models);
+  await host.configure({ install: false });
+  Object.assign(place.env, codexEnv(place));
+  await installAndLose(place, 'codex');
+
+  const { code, stdout } = await (await host.exec(['Go.'], { env: { PATH: SYSTEM } })).process.exited;
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/moved or removed.*wakeful install codex/)]);
+  await expectGuarded(await host.start({ env: { PATH: `${binWith(join(place.folder, 'bin'))}:${SYSTEM}` } }));
 });

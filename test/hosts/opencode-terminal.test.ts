@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -7,39 +6,11 @@ import { serveWith, treeOf } from '../support/guarded.ts';
 import { processesOf, untilGone } from '../support/processes.ts';
 import { ModelServer } from '../support/scripted-model.ts';
 import { Opencode } from './opencode.ts';
+import { inTerminal } from './terminal.ts';
 
 const models = ModelServer.forThisFile();
 
-/** The terminal UI, in a tmux server of its own. */
-class InTerminal extends Opencode {
-  #tmux(args, env) {
-    const { folder, work } = this.place;
-    const options = { cwd: work, env: { ...this.place.env, LANG: 'C.UTF-8', ...env }, encoding: 'utf8' };
-    return execFileSync('tmux', ['-S', join(folder, 'tmux'), '-f', '/dev/null', ...args], options);
-  }
-
-  launch(command, env) {
-    // The pane stays, to show what opencode prints as it quits.
-    this.#tmux(['new-session', '-d', '-x', '120', '-y', '70', 'sh', '-c', '"$@"; exec cat', 'sh', ...command], env);
-    this.place.defer(() => this.#tmux(['kill-server']));
-  }
-
-  get shown() {
-    return this.#tmux(['capture-pane', '-p', '-J']);
-  }
-
-  untilShown(text) {
-    return expect.poll(() => this.shown, { timeout: 45_000, interval: 100 }).toContain(text);
-  }
-
-  async type(text) {
-    const times = () => this.shown.split(text).length;
-    const before = times();
-    this.#tmux(['send-keys', '-l', text]);
-    await expect.poll(times, { interval: 100 }).toBeGreaterThan(before);
-    this.#tmux(['send-keys', 'Enter']);
-  }
-}
+const InTerminal = inTerminal(Opencode);
 
 test('in the terminal UI: a wake, a denied call, questions, a hold and its release, and quitting', async () => {
   const gate = (action, message) => ({ before: 'tool', when: [{ command: action }], then: { action, message } });

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
+import { userNode } from '../../../libs/shared/platform/system/user-node.ts';
 
 /** A Node, and the script of a Wakeful's command. */
 export interface Runtime {
@@ -8,7 +9,7 @@ export interface Runtime {
 }
 
 export const THIS_RUNTIME: Runtime = {
-  node: process.execPath,
+  node: userNode(),
   main: fileURLToPath(new URL('../main.js', import.meta.url)),
 };
 

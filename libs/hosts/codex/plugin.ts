@@ -87,30 +87,23 @@ const SETTINGS: Partial<Record<HookName, object>> = {
   Interrupt: { timeout: 3 },
 };
 
-export interface PluginSource {
-  /** As in Codex's config: `name@marketplace`. */
-  id: string;
-  /** The program and arguments that run `wakeful`. */
-  command: string[];
-  /** A shell command that tells the user if `wakeful` cannot be run. */
-  startCheck: string;
-}
-
-/** The plugin's files, by their path. Codex's trust in the hooks lasts only until one of these changes. */
-export function pluginFiles({ id, command: [command, ...args], startCheck }: PluginSource): Record<string, object> {
+/**
+ * The plugin's files, by their path. `id` is as in Codex's config, and `command` runs its server. Codex's trust in the
+ * hooks lasts only until one of these files changes.
+ */
+export function pluginFiles(id: string, [command, ...args]: string[]): Record<string, object> {
   // A call to the running server, where a command would start a process for every step.
   const hooks = (Object.keys(FIELDS) as HookName[]).map((name) => {
     const fields = Object.fromEntries([...COMMON_FIELDS, ...FIELDS[name]].map((field) => [field, `\${${field}}`]));
     const call = { type: 'mcp_tool', server: SERVER, tool: HOOK_TOOL, input: { plugin: id, ...fields } };
     return [name, [{ hooks: [{ ...call, timeout: HOOK_TIMEOUT_S, ...SETTINGS[name] }] }]];
   });
-  const SessionStart = [{ hooks: [{ type: 'command', command: startCheck, timeout: HOOK_TIMEOUT_S }] }];
   // Codex would else begin a turn without the tools, if the server is slow to start.
-  const server = { command, args: [...args, 'codex', 'serve'], required: true, tool_timeout_sec: LONG_TIMEOUT_S };
+  const server = { command, args, required: true, tool_timeout_sec: LONG_TIMEOUT_S };
 
   return {
     '.codex-plugin/plugin.json': { name: 'wakeful', description: 'Watches and tree monitors' },
     '.mcp.json': { mcpServers: { [SERVER]: server } },
-    'hooks/hooks.json': { hooks: { SessionStart, ...Object.fromEntries(hooks) } },
+    'hooks/hooks.json': { hooks: Object.fromEntries(hooks) },
   };
 }

@@ -62,7 +62,9 @@ export class Session {
     });
     this.#mail = new Mail(wakeable ? daemon : undefined, onNotice);
     this.#calls = new Calls({ conversation: this.#conversation, daemon, isOneShot: oneShot !== undefined, confirm });
-    this.#threads = new Threads(this.#conversation.root, threadId, first.transcript_path);
+    this.#threads = new Threads(this.#conversation.root, threadId, first.transcript_path, (text) =>
+      this.#noteTyping(text),
+    );
     if (!daemon && !oneShot) onNotice(NO_DAEMON);
   }
 
@@ -211,12 +213,21 @@ export class Session {
     return this.#mail.takeContext(thread);
   }
 
+  #noteTyping(command: string): void {
+    for (const gate of this.#conversation.gatesFitting('Bash', { command })) {
+      this.tell(
+        `Wakeful's gate "${gate}" could not stop what the agent typed to a running command. Codex does not ask.`,
+      );
+    }
+  }
+
   /** Why no agent may take a step, if none may. */
   #describeStop(): string | undefined {
     const { termination, hold } = this.#conversation;
     if (termination) return describeTermination(termination);
 
-    const takesPrompts = this.#plugin.oneShot === undefined;
+    // Without a daemon the turn goes on waiting, and takes no prompt.
+    const takesPrompts = this.#plugin.daemon !== undefined;
     return hold && describeHold(this.#id, hold, takesPrompts ? `type "${releasePhrase(this.#id, hold)}"` : undefined);
   }
 

@@ -27,11 +27,13 @@ export class Thread {
 
   readonly #path: string | null;
   readonly #position: { offset: number };
+  readonly #onTyped: (text: string) => void;
   readonly #limits = new TurnLimits();
   #turn = new AbortController();
 
   /** What the rollout holds at first sight is the past of a resumed or forked thread, but for the limits of its turn. */
-  constructor(id: string, agent: HostedAgent, path: string | null) {
+  constructor(id: string, agent: HostedAgent, path: string | null, onTyped: (text: string) => void) {
+    this.#onTyped = onTyped;
     this.id = id;
     this.agent = agent;
     this.#path = path;
@@ -59,7 +61,11 @@ export class Thread {
   }
 
   report(activities: Activity[]): void {
-    for (const activity of activities) this.agent.report(activity);
+    for (const activity of activities) {
+      this.agent.report(activity);
+      const typed = activity.type === 'tool_call' && activity.tool === 'write_stdin' && Object(activity.input).chars;
+      if (typeof typed === 'string' && typed !== '') this.#onTyped(typed);
+    }
   }
 
   /** The model has what was handed over, which begins a turn if none runs. */

@@ -7,11 +7,14 @@ const READ_EVERY_MS = 50;
 /** A session's threads. It follows the rollouts of those that are in a turn. */
 export class Threads {
   readonly root: Thread;
+  readonly #onTyped: (text: string) => void;
   readonly #subAgents = new Map<string, Thread>();
   readonly #timer = setInterval(() => this.#read(), READ_EVERY_MS).unref();
 
-  constructor(root: HostedAgent, threadId: string, path: string | null) {
-    this.root = new Thread(threadId, root, path);
+  /** `onTyped` hears what an agent has typed to a command that runs. Codex has no hook for that. */
+  constructor(root: HostedAgent, threadId: string, path: string | null, onTyped: (text: string) => void) {
+    this.#onTyped = onTyped;
+    this.root = new Thread(threadId, root, path, onTyped);
   }
 
   get(threadId: string): Thread | undefined {
@@ -47,7 +50,7 @@ export class Threads {
     const parent = this.get(header?.parent_thread_id ?? '') ?? this.root;
     const about = { id, agentType: header?.agent_role ?? undefined, task: header?.agent_path ?? undefined };
 
-    const thread = new Thread(id, parent.agent.startSubAgent(about), path);
+    const thread = new Thread(id, parent.agent.startSubAgent(about), path, this.#onTyped);
     this.#subAgents.set(id, thread);
     return thread;
   }

@@ -3,18 +3,20 @@ import { basename, join, resolve } from 'node:path';
 import { codexHome } from '../../../../libs/hosts/codex/launch.ts';
 import { pluginFiles } from '../../../../libs/hosts/codex/plugin.ts';
 import { errorCode } from '../../../../libs/shared/platform/errors/system-error.ts';
-import { shellWord } from '../../../../libs/shared/platform/text/shell-word.ts';
 import { textOf } from '../adapter-files.ts';
 import type { ConfigEdit, Host, Target } from '../host.ts';
-import { launcherCommand } from '../launcher.ts';
 import { changeConfig, parsing, removeIfEmpty } from './config-file.ts';
 import { hooksOf, runs, trustTableOf } from './hook-trust.ts';
+import { SERVE_SCRIPT, serveScript } from './serve-script.ts';
 import { type IsOurs, readToml, withoutTables, withTables } from './toml-tables.ts';
 
 // Codex loads a plugin from plugins/cache/<marketplace>/<name>/<version> in its own folder, wherever a config enables
 // it. So a project's adapter is kept there too, under a marketplace of its own.
 const PLUGIN_ROOT = 'wakeful/local';
 const HASH_CHARS = 8;
+const LIMITS =
+  'Watches need the terminal UI on its shared daemon. Codex asks no gate about a web search, or about text that the ' +
+  'agent types to a running command.';
 
 const pluginIdOf = ({ folder }: Target): string => `wakeful@${basename(folder)}`;
 const userConfig = (): string => join(codexHome(), 'config.toml');
@@ -91,10 +93,12 @@ export const codex: Host = {
   },
 
   files(target) {
-    const command = launcherCommand(target.folder);
-    const startCheck = [...command, '--session-start'].map(shellWord).join(' ');
-    const files = Object.entries(pluginFiles({ id: pluginIdOf(target), command, startCheck }));
-    return Object.fromEntries(files.map(([path, content]) => [join(PLUGIN_ROOT, path), content]));
+    const id = pluginIdOf(target);
+    const files = Object.entries(pluginFiles(id, ['/bin/sh', join(target.folder, SERVE_SCRIPT)]));
+    return {
+      [SERVE_SCRIPT]: serveScript(target, id, configOf(target)),
+      ...Object.fromEntries(files.map(([path, content]) => [join(PLUGIN_ROOT, path), content])),
+    };
   },
 
   config,
@@ -108,6 +112,6 @@ export const codex: Host = {
     const problem = await hookProblem(target);
     return problem
       ? `Nothing is guarded yet. ${problem} Then run this again, or trust the hooks when Codex starts.`
-      : `Enabled it in ${configOf(target)}, and marked its hooks as trusted in ${userConfig()}.`;
+      : `Enabled it in ${configOf(target)}, and marked its hooks as trusted in ${userConfig()}.\n${LIMITS}`;
   },
 };

@@ -3,7 +3,7 @@ import { placeOfWatch, readSandbox } from './sandbox.ts';
 import { TurnLimits } from './turn-limits.ts';
 
 const SANDBOX = { codex: '/opt/codex', state: { permissionProfile: { type: 'disabled' } } };
-const limits = (type) => ({ cwd: '/srv/app', permission_profile: { type } });
+const limits = (type) => ({ cwd: '/srv/app', approval_policy: 'never', permission_profile: { type } });
 
 test('with no sandbox and no policy, a watch runs as it is', () => {
   expect(placeOfWatch(SANDBOX, limits('disabled'), {})).toEqual({ workdir: '/srv/app' });

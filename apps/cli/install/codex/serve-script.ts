@@ -4,9 +4,11 @@ import { launcherCommand } from '../launcher.ts';
 
 export const SERVE_SCRIPT = 'serve.sh';
 
+const [METHOD_NOT_FOUND, INTERNAL_ERROR] = [-32_601, -32_603];
+
 /**
  * Runs the plugin's server. Codex starts no session without it, and shows nothing of its stderr. So where Wakeful is
- * lost, this answers every request with an error that says what to do.
+ * lost, this answers the opening request with an error that says what to do.
  */
 export function serveScript(target: Target, pluginId: string, config: string): string {
   const wakeful = launcherCommand(target.folder).map(shellWord).join(' ');
@@ -18,9 +20,17 @@ export function serveScript(target: Target, pluginId: string, config: string): s
 ${wakeful} --find >/dev/null 2>&1 </dev/null && exec ${wakeful} codex serve
 
 while read -r request; do
+  case $request in
+    *'"method":"initialize"'*) error=${errorOf(INTERNAL_ERROR, message)} ;;
+    *'"id":'*) error=${errorOf(METHOD_NOT_FOUND, 'Method not found')} ;;
+    *) continue ;;
+  esac
   id=\${request#*'"id":'}
-  [ "$id" = "$request" ] ||
-    printf '{"jsonrpc":"2.0","id":%s,"error":%s}\\n' "\${id%%,*}" ${shellWord(JSON.stringify({ code: -32603, message }))}
+  printf '{"jsonrpc":"2.0","id":%s,"error":%s}\\n' "\${id%%,*}" "$error"
 done
 `;
+}
+
+function errorOf(code: number, message: string): string {
+  return shellWord(JSON.stringify({ code, message }));
 }

@@ -3,7 +3,7 @@ import { test } from 'vitest';
 import { Redactor } from '../libs/shared/redaction/redactor.ts';
 import { MAIN, NODE } from '../test/support/place.ts';
 import { withContender } from './harness/contenders.ts';
-import { quantile, report } from './harness/figures.ts';
+import { medianMs, report } from './harness/figures.ts';
 
 // Each is repeated to fill a line. They are the beginnings of what redaction looks for, and what it finds.
 const AWKWARD = [
@@ -22,15 +22,6 @@ const AWKWARD = [
   ],
   ...['--token ', '<token>', '-----BEGIN ', '-----BEGIN PRIVATE KEY-----', '\x1b[', '\x1b]', '\x1b[0mtoken=abc123def '],
 ];
-
-function medianMs(times, work) {
-  const timed = () => {
-    const began = performance.now();
-    work();
-    return performance.now() - began;
-  };
-  return quantile(Array.from({ length: times }, timed), 0.5);
-}
 
 test('Redaction', () => {
   const cost = (unit, bytes) => {

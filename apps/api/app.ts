@@ -3,11 +3,13 @@ import type { Backend } from '../../libs/shared/backend/backend.ts';
 import { loadLate } from '../../libs/shared/platform/processes/load-late.ts';
 import { VERSION } from '../../libs/shared/platform/version.ts';
 import { addConsoleRoutes } from './console/console-routes.ts';
+import { addSearchRoutes } from './console/search-routes.ts';
 import { serveConsole } from './console/serve-console.ts';
 import { addConversationRoutes } from './conversations/conversation-routes.ts';
 import { addFleetRoutes, addHealthRoutes } from './fleet/fleet-routes.ts';
 import { addGateRoutes } from './gates/gate-routes.ts';
 import { Gatekeeper } from './gates/gatekeeper.ts';
+import { addHistoryRoutes } from './history/history-routes.ts';
 import { ApiError, answerWith, explain } from './http/api-error.ts';
 import { refuseForeign } from './http/foreign-request.ts';
 import { limitBody } from './http/limit-body.ts';
@@ -41,7 +43,7 @@ export function createHealthApp(backend: Backend): OpenAPIHono {
   return app;
 }
 
-export function createApp(backend: Backend, topics: Topics): OpenAPIHono {
+export function createApp(backend: Backend, topics: Topics, onErased: () => void): OpenAPIHono {
   const app = createHealthApp(backend);
   app.on(['put', 'post', 'patch'], '*', limitBody);
 
@@ -58,7 +60,9 @@ export function createApp(backend: Backend, topics: Topics): OpenAPIHono {
   addTreeRoutes(routes, backend);
   addMonitorRoutes(routes, backend, topics);
   addFleetRoutes(routes, backend);
+  addHistoryRoutes(routes, backend, onErased);
   addConsoleRoutes(routes, backend);
+  addSearchRoutes(routes, backend);
   serveConsole(app, backend);
   // Loaded late, since the larger this process is, the longer each spawn takes.
   const loadBoard = loadLate(() => import('./fleet/queue-board.ts'));

@@ -1,4 +1,5 @@
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { parseAge } from '../../libs/shared/platform/time/duration.ts';
 import { VERSION } from '../../libs/shared/platform/version.ts';
 import { HOST_IDS } from './install/hosts.ts';
 import { addExamples } from './terminal/examples.ts';
@@ -60,7 +61,7 @@ export function createProgram(): Command {
     .option('--config <file>', "the config file (default: the service's)")
     .action(async (flags) => (await import('./commands/doctor.ts')).doctor(flags));
 
-  command(program, 'console', "open the operator's page in a browser, signed in")
+  command(program, 'console', "open the operator's page in a browser, signed in; starts the service if none runs")
     .option('--no-open', 'only print the link')
     .action(async (flags) => (await import('./commands/console.ts')).openConsole(flags));
 
@@ -97,7 +98,10 @@ export function createProgram(): Command {
   const monitors = program.command('monitors').description('watches, by their id, and tree monitors, by their name');
   const load = () => import('./commands/monitors.ts');
   const inConversation = (usage: string, description: string): Command =>
-    command(monitors, usage, description).option('--conversation <id>', 'in this conversation');
+    command(monitors, usage, description).option(
+      '--conversation <name>',
+      'in this conversation: its label, or the start of its id',
+    );
 
   inConversation('list', 'list watches and tree monitors').action(async (flags) => (await load()).listMonitors(flags));
 
@@ -125,12 +129,24 @@ export function createProgram(): Command {
     .option('--user', 'into ~/.claude/monitors, for every workspace')
     .action(async (name, flags) => (await import('./commands/add-starter.ts')).addStarter(name, flags));
 
+  command(program, 'history', 'show what happened, by project, and first what needs you; needs no service')
+    .argument('[conversation]', 'only this one: its label, or the start of its id')
+    .option('--since <age>', 'this far back, such as 12h or 7d (default: 24h, or all for one conversation)', age)
+    .addOption(new Option('--delete', "delete that conversation's summary, or with none named all").conflicts('since'))
+    .action(async (name, flags) => (await import('./commands/history.ts')).history(name, flags));
+
   command(program, 'release', 'lift a hold, so that the agent goes on')
-    .argument('[conversation]', "its id or label, or the host's session id (default: the only held one)")
+    .argument(
+      '[conversation]',
+      "its label, or the start of its id or of the host's session id (default: the only held one)",
+    )
     .action(async (name, flags) => (await import('./commands/release.ts')).release(name, flags));
 
   command(program, 'outcome', 'say whether a run was stopped: exits 3 if it is held, and 4 if it was terminated')
-    .argument('[conversation]', "its id or label, or the host's session id (default: the latest in this folder)")
+    .argument(
+      '[conversation]',
+      "its label, or the start of its id or of the host's session id (default: the latest in this folder)",
+    )
     .action(async (name, flags) => {
       process.exitCode = await (await import('./commands/outcome.ts')).showOutcome(name, flags);
     });
@@ -212,10 +228,9 @@ function whole(text: string): number {
 
 /** In milliseconds. */
 function age(text: string): number {
-  const [, count, unit = ''] = /^(\d+(?:\.\d+)?)([a-z])$/.exec(text) ?? [];
-  const seconds = { s: 1, m: 60, h: 3_600, d: 86_400, w: 604_800 }[unit];
-  if (!seconds) throw new InvalidArgumentError('Give a number and a unit, such as 30m, 12h, 7d or 2w.');
-  return Number(count) * seconds * 1_000;
+  const ms = parseAge(text);
+  if (ms === undefined) throw new InvalidArgumentError('Give a number and a unit, such as 30m, 12h, 7d or 2w.');
+  return ms;
 }
 
 function collect(text: string, earlier: string[] = []): string[] {

@@ -1,17 +1,23 @@
 import type { Overview } from '../../libs/shared/contract/console.ts';
 import { Refused, read, setClock, withQuery } from './api.ts';
 import { type Child, h, patch } from './dom.ts';
+import { onKey } from './keys.ts';
 import { empty } from './parts.ts';
 import { conversationView } from './views/conversation.ts';
 import { conversationsView } from './views/conversations.ts';
+import { guardsView } from './views/guards.ts';
+import { historyView } from './views/history.ts';
 import { overviewView } from './views/overview.ts';
 import type { View } from './views/view.ts';
 import { watchesView } from './views/watches.ts';
 
 const UPDATE_MS = 1_000;
+const TYPING_MS = 150;
 
 const VIEWS: Record<string, View> = {
+  '/history': historyView,
   '/watches': watchesView,
+  '/guards': guardsView,
   '/conversations': conversationsView,
   '/conversation': conversationView,
 };
@@ -27,7 +33,6 @@ let timer = 0;
 let lastHeardAt: Date | undefined;
 /** A change of filter is an update. Any other move is a new page, whose fields must show its own address. */
 let isNewPage = false;
-let isFiltering = false;
 
 function place(): { path: string; query: Record<string, string> } {
   const [path = '', search] = location.hash.slice(1).split(/\?(.*)/s);
@@ -39,7 +44,10 @@ function show(title: string, content: Child): void {
   if (isNewPage) main.replaceChildren();
   patch(main, h('main', {}, h('h1', {}, title), content));
 
-  if (isNewPage) main.focus();
+  if (isNewPage) {
+    main.focus();
+    scrollTo(0, 0);
+  }
   isNewPage = false;
 }
 
@@ -72,28 +80,33 @@ async function update(): Promise<void> {
     tab.ariaCurrent = tab.getAttribute('href') === `#${path.replace(/n$/, 'ns')}` ? 'page' : null;
   }
 
+  let pauseMs = UPDATE_MS;
   try {
     const overview = await read<Overview>('/v1/overview');
     setClock(overview.now);
-    const { title, content } = await (VIEWS[path] ?? overviewView)(query, overview);
+    const { title, content, updateMs = UPDATE_MS } = await (VIEWS[path] ?? overviewView)(query, overview);
     if (turn !== latest) return;
 
-    lastHeardAt = new Date();
+    [lastHeardAt, pauseMs] = [new Date(), updateMs];
     warn(undefined);
     show(title, content);
   } catch (error) {
     if (turn !== latest) return;
     explain(error, query);
   }
-  if (!document.hidden) timer = window.setTimeout(update, UPDATE_MS);
+  if (!document.hidden) timer = window.setTimeout(update, pauseMs);
 }
 
 function filter(event: Event): void {
   event.preventDefault();
   const form = (event.target as Element).closest('form');
-  const hash = `#${withQuery(place().path, Object.fromEntries(new FormData(form ?? undefined)) as Record<string, string>)}`;
-  isFiltering = hash !== location.hash;
-  location.hash = hash;
+  const query = Object.fromEntries(new FormData(form ?? undefined)) as Record<string, string>;
+  history.replaceState(null, '', `#${withQuery(place().path, query)}`);
+
+  // A search reads every record, so it waits for a pause in the typing.
+  latest++;
+  clearTimeout(timer);
+  timer = window.setTimeout(update, TYPING_MS);
 }
 
 async function copy({ target }: Event): Promise<void> {
@@ -106,12 +119,13 @@ async function copy({ target }: Event): Promise<void> {
   said.textContent = `Copied ${line}`;
 }
 
-main.addEventListener('change', filter);
+main.addEventListener('input', filter);
 main.addEventListener('submit', filter);
 main.addEventListener('click', copy);
+document.addEventListener('keydown', onKey);
 document.addEventListener('visibilitychange', update);
 window.addEventListener('hashchange', () => {
-  [isNewPage, isFiltering] = [!isFiltering, false];
+  isNewPage = true;
   void update();
 });
 void update();

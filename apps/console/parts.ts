@@ -7,9 +7,19 @@ export type Tone = 'good' | 'warn' | 'bad' | 'neutral';
 const TONES: Record<string, Tone> = {
   ...Object.fromEntries(['running', 'live', 'open'].map((state) => [state, 'good'])),
   ...Object.fromEntries(
-    ['starting', 'late', 'paused', 'waiting', 'timed_out', 'interrupt', 'deny', 'ask', 'unknown', 'dropped'].map(
-      (state) => [state, 'warn'],
-    ),
+    [
+      'starting',
+      'late',
+      'paused',
+      'away',
+      'waiting',
+      'timed_out',
+      'interrupt',
+      'deny',
+      'ask',
+      'unknown',
+      'dropped',
+    ].map((state) => [state, 'warn']),
   ),
   ...Object.fromEntries(
     [
@@ -24,6 +34,7 @@ const TONES: Record<string, Tone> = {
       'hold',
       'terminated',
       'terminate',
+      'lost',
     ].map((state) => [state, 'bad']),
   ),
 };
@@ -41,13 +52,13 @@ export function section(title: string, aside: Child, ...content: Child[]): Eleme
   );
 }
 
-/** On a narrow screen each row becomes a card, whose cells carry their headings. */
+/** On a narrow screen each row becomes a card: its first cell, and the others in a line below. */
 export function table(headings: string[], rows: { key: string; cells: Child[] }[]): Element {
   const row = ({ key, cells }: (typeof rows)[number]): Element =>
     h(
       'tr',
-      { 'data-key': key },
-      cells.map((cell, index) => h('td', { 'data-label': headings[index] }, h('div', {}, cell))),
+      { 'data-key': key, tabindex: -1 },
+      cells.map((cell) => h('td', {}, cell)),
     );
 
   const head = h(
@@ -87,19 +98,11 @@ export function link(path: string, query: Query, ...content: Child[]): Element {
   return h('a', { href: `#${withQuery(path, query)}` }, content);
 }
 
-export function conversationLink(id: string): Element {
-  return link('/conversation', { id }, id);
+export function conversationLink(id: string, label?: string): Element {
+  return link('/conversation', { id }, label ?? id);
 }
 
-export function pager(path: string, query: Query, nextCursor: string | null): Child {
-  const newest = Boolean(query.cursor) && link(path, { ...query, cursor: null }, '← Newest');
-  const older = nextCursor !== null && link(path, { ...query, cursor: nextCursor }, 'Older →');
-  return (newest || older) && h('nav.pager', { 'aria-label': 'Pages' }, newest, older);
-}
-
-export function choice(label: string, name: string, options: string[], chosen: string | undefined): Element {
-  const option = (value: string): Element =>
-    h('option', { value, selected: value === (chosen ?? '') }, value.replaceAll('_', ' ') || 'any');
-  const values = [...new Set(['', ...options, chosen ?? ''])];
-  return h('label', {}, h('span', {}, label), h('select', { name, 'aria-label': label }, values.map(option)));
+/** What is wrong and, below it, the command that mends it. */
+export function remedy(text: Child, command?: string): Child {
+  return [note(text), command && copyable(command)];
 }

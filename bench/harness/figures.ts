@@ -66,3 +66,12 @@ export function report(title, rows) {
 function mapValues(object, change) {
   return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));
 }
+
+export function medianMs(times, work) {
+  const timed = () => {
+    const began = performance.now();
+    work();
+    return performance.now() - began;
+  };
+  return quantile(Array.from({ length: times }, timed), 0.5);
+}

@@ -23,6 +23,7 @@ export { describeEnding } from '../shared/contract/describe-ending.ts';
 export type { TreeEvent } from '../shared/contract/events.ts';
 export type { Page } from '../shared/contract/fields.ts';
 export type { GateAnswer, GateRequest, Guards } from '../shared/contract/gates.ts';
+export type { Summary } from '../shared/contract/history.ts';
 export type { HostSandbox } from '../shared/contract/host-sandbox.ts';
 export type { Machine, Status } from '../shared/contract/machines.ts';
 export type { Monitor, MonitorAction, MonitorChange, MonitorDefinition } from '../shared/contract/monitors.ts';

@@ -1,6 +1,7 @@
 import type { ConsoleLink, Moment, Overview } from '../shared/contract/console.ts';
 import type { Conversation } from '../shared/contract/conversations.ts';
 import type { Page } from '../shared/contract/fields.ts';
+import type { Summary } from '../shared/contract/history.ts';
 import type { Machine, Status } from '../shared/contract/machines.ts';
 import type { Snapshot } from '../shared/contract/tree.ts';
 import type { StopReceipt, Watch } from '../shared/contract/watches.ts';
@@ -33,6 +34,19 @@ export class OperatorClient {
   /** A conversation's last hundred wakes and directives that have settled, newest first. */
   async getTimeline(conversation: string, { signal, ...query }: PageOptions = {}): Promise<Page<Moment>> {
     return this.#transport.call('GET', '/v1/timeline', { query: { conversation, ...query }, signal });
+  }
+
+  /** A summary of each conversation, the latest first. `since` is an ISO time, or an age such as `12h`. */
+  async getHistory({ signal, since }: CallOptions & { since?: string } = {}): Promise<{ items: Summary[] }> {
+    return this.#transport.call('GET', '/v1/history', { query: { since }, signal });
+  }
+
+  /** The summaries of one conversation or, with none named, all. */
+  async deleteHistory({
+    signal,
+    conversation,
+  }: CallOptions & { conversation?: string } = {}): Promise<{ deleted: number }> {
+    return this.#transport.call('DELETE', '/v1/history', { query: { conversation }, signal });
   }
 
   async createConsoleLink({ signal }: CallOptions = {}): Promise<ConsoleLink> {

@@ -73,7 +73,7 @@ async function findStuck(cluster, hosts, { deliveries, watches }) {
 /** Ends the conversations, and restarts the roles that sweep with the shortest retention. Gives the keys that stay. */
 async function outlastRetention(cluster, hosts, history) {
   await Promise.all(hosts.map((host) => host.close()));
-  cluster.configure({ retention: { endedMs: 1_000 } });
+  cluster.configure({ retention: { endedMs: 1_000, historyMs: 1_000 } });
   for (const member of cluster.members) if (['api', 'wake'].includes(member.role)) member.signal('SIGTERM');
 
   const keysLeft = (keys) => checkHistory({ ...history, keys }).filter(({ kind }) => kind === 'key_left');

@@ -42,6 +42,11 @@ const ROUTES = {
   'GET /v1/status': ['operator'],
   'GET /v1/overview': ['operator'],
   'GET /v1/timeline': ['operator'],
+  'GET /v1/history': ['operator'],
+  'DELETE /v1/history': ['operator'],
+  'GET /v1/search/watches': ['operator'],
+  'GET /v1/search/conversations': ['operator'],
+  'GET /v1/search/monitors': ['operator'],
   'POST /v1/console-links': ['operator'],
 };
 

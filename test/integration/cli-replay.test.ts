@@ -251,7 +251,7 @@ describe('check', () => {
       lower: `when: [{ tool: bash }]\n${rule}`,
       upper: `when: [{ missing: { command: x, since: { tool: Edit } } }]\n${rule}`,
       cost: `when: [{ costUsd: 5 }]\n${rule}`,
-      sound: `when: [{ tool: (?i)bash }, { tool: Read|read }, { tool: WebFetch }]\n${rule}`,
+      sound: `when: [{ tool: (?i)bash }, { tool: Read|read }, { tool: NotebookEdit }]\n${rule}`,
       off: 'enabled: false',
     }).map(([name, keys]) => place.write(`${name}.md`, `---\nname: ${name}\ndescription: x\n${keys}\n---\nWatch.`));
 
@@ -262,7 +262,9 @@ describe('check', () => {
       { name: 'no-key', code: 'model_unavailable', message: expect.stringContaining('ANTHROPIC_API_KEY') },
       { name: 'no-model', code: 'model_unavailable', message: expect.stringContaining('No model is named') },
       { name: 'lower', code: 'tool_case', message: expect.stringMatching(/in Claude Code.*"Bash"/) },
+      { name: 'lower', code: 'tool_case', message: expect.stringMatching(/in Codex.*"Bash"/) },
       { name: 'upper', code: 'tool_case', message: expect.stringMatching(/in pi.*"edit"/) },
+      { name: 'upper', code: 'tool_case', message: expect.stringMatching(/in opencode.*"edit"/) },
     ]);
     expect(stderr).toBe(warnings.map(({ path, message }) => `${path}: warning: ${message}\n`).join(''));
     expect((await place.json(['check', files[0]], { ANTHROPIC_API_KEY: 'dummy' })).warnings).toEqual([]);

@@ -116,7 +116,7 @@ describe('ending', () => {
   });
 
   test('leaves nothing in Redis once retention has passed', async () => {
-    const forgetful = await Service.forThisTest({ retention: { endedMs: 1_000 } });
+    const forgetful = await Service.forThisTest({ retention: { endedMs: 1_000, historyMs: 1_000 } });
     const conversation = await forgetful.open({}, 'short-lived');
     await conversation.client.startWatch({ command: 'echo one', description: 'test' }, { idempotencyKey: 'one' });
     await conversation.untilEnded();

@@ -247,7 +247,7 @@ describe('ticks', () => {
   });
 
   test('at the end there is a last look, which is only recorded, and then no scheduler, and in time nothing', async () => {
-    const own = await Service.forThisTest(configWith({}, { retention: { endedMs: 4_000 } }));
+    const own = await Service.forThisTest(configWith({}, { retention: { endedMs: 4_000, historyMs: 4_000 } }));
     const script = ({ prompt }) => (prompt.includes('farewell') ? INJECT : 'OK');
     const { conversation } = await observed(script, { interval: 3_600 }, own);
     await conversation.untilMonitor({ counters: { looks: 1, modelCalls: 1 } });

@@ -77,7 +77,7 @@ describe('state that is damaged or newer is refused, and left as it is', () => {
   });
 
   test.each([NEWER, DAMAGED])('a watch recorded as %s, which holds up no other', async (content, message) => {
-    const service = await Service.forThisTest({ retention: { endedMs: 2_000 } });
+    const service = await Service.forThisTest({ retention: { endedMs: 2_000, historyMs: 2_000 } });
     const conversation = await service.open();
     const { id } = await conversation.run('true');
     const redis = service.connectToRedis();

@@ -7,7 +7,7 @@ const HOUR_MS = 3_600_000;
 
 /** Has a monitor terminate the conversation `chat`, which its host then never deletes. */
 async function withTerminated(retention) {
-  const service = await Service.forThisTest({ retention });
+  const service = await Service.forThisTest({ retention: { historyMs: 0, ...retention } });
   const conversation = await service.open({}, 'chat');
   await conversation.register({
     when: [{ tool: 'leak' }],

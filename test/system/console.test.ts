@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { browserForThisFile } from '../support/browser.ts';
+import { step, used } from '../support/events.ts';
 import { startFeed } from '../support/feed.ts';
 import { processesOf } from '../support/processes.ts';
 import { Service } from '../support/service.ts';
@@ -103,27 +104,115 @@ test('what needs attention comes first, and goes when it is mended', async () =>
   await textOf(first).toMatch(/^Needs attention\s+unknown delivery/);
 });
 
-test('watches are filtered by keyboard and paged, and fit a narrow dark screen', async () => {
+test('a flood and a hold each come with their cause and remedy', async () => {
+  const rateLimit = { windowMs: 100, maxLinesPerWindow: 10, sustainedWindows: 2 };
+  const service = await Service.forThisTest({ monitors: { rateLimit } });
+  await (await service.open()).run('yes', { description: 'the flood' });
+  const held = await service.open({ label: MARKUP }, 'a chat');
+  await held.register({ when: [{ tokens: 1 }], then: { action: 'hold', message: 'Too dear.' } });
+  await held.report(used(10));
+
+  const page = await signIn(service);
+  const items = region(page, 'Needs attention').getByRole('listitem');
+  await textOf(items.nth(1)).toMatch(/rate limited.*the flood.*It was ended.*over 10 lines.*"match" or "ignore"/s);
+  await textOf(items.first()).toMatch(/held.*guard holds <img.*Too dear\..*wakeful release 'a chat'/s);
+
+  await items.getByRole('link', { name: MARKUP }).click();
+  await textOf(region(page, 'Hold')).toContain("wakeful release 'a chat'");
+  expect(await page.locator('h1').innerText()).toBe(MARKUP);
+  expect(await page.locator('main img, main b').count()).toBe(0);
+});
+
+test('one view has every guard, with where it is armed, what it did, and whether the agent was told', async () => {
+  const service = await Service.forThisTest();
+  const [shop, blog] = [await service.open({ label: 'shop' }), await service.open({ label: 'blog' })];
+  for (const one of [shop, blog]) {
+    await one.register({
+      name: 'no-push',
+      before: 'tool',
+      when: [{ command: 'push' }],
+      then: { action: 'deny', message: 'No.' },
+    });
+  }
+  await shop.client.askGate({ before: 'tool', callId: 'c', tool: 'Bash', input: { command: 'git push' } });
+  await shop.register({ name: 'spend', when: [{ costUsd: 5 }], then: { action: 'inject', message: 'Dear.' } });
+  await shop.report({ type: 'usage', model: 'unheard-of', inputTokens: 5, outputTokens: 5 });
+  await blog.register({
+    name: 'tardy',
+    interval: 3_600,
+    when: [{ tool: 'x' }],
+    then: { action: 'inject', message: 'Late.' },
+  });
+  await blog.report(step('x', {}));
+  await service.host.endConversation(blog.id);
+
+  const page = await signIn(service);
+  await page.getByRole('link', { name: 'Guards' }).click();
+  const rows = page.locator('tbody tr');
+  await textOf(rows.nth(0)).toMatch(
+    /no-push.*gate before calls.*armed in 1 of 2.*1 denial.*no model calls.*deny.*delivered.*in shop/s,
+  );
+  await textOf(rows.nth(1)).toMatch(/spend.*armed in 0 of 1.*blind shop.*"unheard-of" has no price/s);
+  await textOf(rows.nth(2)).toMatch(/tardy.*inject.*only recorded, since the conversation had ended/s);
+});
+
+test('watches are searched and paged both ways by keyboard, and fit a narrow dark screen', async () => {
   const service = await Service.forThisTest({ monitors: { maxActivePerConversation: 60 } });
-  const [busy, other] = [await service.open({}, 'busy'), await service.open({}, 'other')];
-  await other.start('sleep 999', { description: 'x'.repeat(300) });
-  for (let count = 0; count < 55; count++) await busy.run('true');
+  const [busy, other] = [await service.open({ label: 'Shop: busy' }), await service.open({}, 'other')];
+  const id = await other.start('sleep 999', { description: 'x'.repeat(300) });
+  for (let count = 0; count < 55; count++) await busy.run('true', { description: `job ${count}` });
 
-  const page = await signIn(service, { viewport: { width: 360, height: 700 }, colorScheme: 'dark' });
-  const rowCount = () => expect.poll(() => page.locator('tbody tr').count());
+  const page = await signIn(service, { viewport: { width: 375, height: 700 }, colorScheme: 'dark' });
+  const untilShown = (range) => textOf(page.getByRole('navigation', { name: 'Pages' }).getByRole('status')).toBe(range);
   await page.getByRole('link', { name: 'Watches', exact: true }).press('Enter');
-  await rowCount().toBe(50);
-  await page.getByRole('link', { name: 'Older' }).press('Enter');
-  await rowCount().toBe(6);
-  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+  await untilShown('1–50 of 56');
+  expect((await page.locator('tbody tr').first().boundingBox()).height).toBeLessThan(90);
+  await page.keyboard.press(']');
+  await untilShown('51–56 of 56');
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
   expect(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).toBe('rgb(17, 19, 24)');
+  await page.keyboard.press('[');
+  await untilShown('1–50 of 56');
 
+  for (const [text, range] of Object.entries({
+    'JOB 5': '1–6 of 6',
+    shop: '1–50 of 55',
+    [id.slice(6, 16)]: '1–1 of 1',
+  })) {
+    await page.keyboard.press('Escape');
+    await page.keyboard.press('/');
+    await page.keyboard.press('Control+a');
+    await page.keyboard.type(text);
+    await untilShown(range);
+  }
   await page.keyboard.press('Tab');
   await page.keyboard.press('ArrowDown');
-  await rowCount().toBe(1);
-  await page.getByLabel('Conversation', { exact: true }).pressSequentially('busy\n', { delay: 300 });
-  await textOf(page.locator('.empty')).toBe('No watch fits these filters.');
-  expect(page.url()).toMatch(/#\/watches\?state=running&conversation=busy$/);
+  await expect.poll(() => page.url()).toMatch(/#\/watches\?text=\w+&state=running$/);
+
+  for (const key of ['j', 'Enter']) await page.keyboard.press(key);
+  await textOf(page.locator('h1')).toBe('other');
+});
+
+test('History draws cost by day and by project', async () => {
+  const service = await Service.forThisTest();
+  for (const [label, costUsd] of [
+    ['shop: cart', 2],
+    ['shop: search', 1],
+    ['blog', 1],
+  ]) {
+    await (await service.open({ label })).report(used(10, 0, costUsd));
+  }
+
+  const page = await signIn(service, { viewport: { width: 375, height: 700 } });
+  await page.getByRole('link', { name: 'History' }).click();
+  const bar = region(page, 'Cost by day').getByRole('img');
+  expect(await bar.getAttribute('aria-label')).toBe('shop $3.00, blog $1.00');
+  expect(await bar.locator('rect').evaluateAll((all) => all.map((one) => one.getAttribute('width')))).toEqual([
+    '75%',
+    '25%',
+  ]);
+  await textOf(region(page, 'shop')).toMatch(/2 conversations, \$3\.00/);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
 });
 
 test('a link works once, its cookie opens Bull Board, and the page says when it has lost the service', async () => {

@@ -19,11 +19,12 @@ import { readFleet, readTrouble } from '../../../libs/shared/operations/fleet.ts
 import { randomId } from '../../../libs/shared/platform/crypto/ids.ts';
 import { isoTime } from '../../../libs/shared/platform/time/iso-time.ts';
 import { existing } from '../conversations/scope.ts';
+import { showConversation } from '../conversations/show-conversation.ts';
 import { machinesOf, statusOf } from '../fleet/health.ts';
 import { pageOfList } from '../http/page-of-list.ts';
 import type { Routes } from '../http/routes.ts';
-import { viewOf } from '../monitors/monitor-view.ts';
-import { projectionOf } from '../watches/projection.ts';
+import { viewOfStored } from '../monitors/monitor-view.ts';
+import { labelledProjections } from '../watches/projection.ts';
 import { issueLink } from './links.ts';
 import { SIGN_IN_PATH } from './serve-console.ts';
 
@@ -90,17 +91,16 @@ async function overviewOf(backend: Backend): Promise<Overview> {
     readConfigHealth(store, durableSeal),
   ]);
   const { ready, parts } = statusOf(fleet);
-  const watches = trouble.watches.map(projectionOf);
-  const monitors = trouble.monitors.map(({ monitor, conversationId, sealedSpec }) =>
-    viewOf(backend, durableSeal.mustOpen(monitorPlaces.spec(monitor.id), sealedSpec), conversationId, monitor),
-  );
+  const watches = await labelledProjections(store, trouble.watches);
+  const monitors = trouble.monitors.map((stored) => viewOfStored(backend, stored.conversation, stored));
+  const held = trouble.held.map((record) => showConversation(record, durableSeal, 'operator'));
 
   return {
     now: isoTime(fleet.now),
     status: { ready, parts: { ...parts, config } },
     machines: machinesOf(fleet),
     openConversations: trouble.openConversations,
-    attention: { watches, monitors, leftOut: trouble.total - watches.length - monitors.length },
+    attention: { watches, monitors, held, leftOut: trouble.total - watches.length - monitors.length - held.length },
   };
 }
 

@@ -7,7 +7,13 @@ import { beginSession } from './session.ts';
 
 export const SIGN_IN_PATH = '/console/sign-in';
 
-const SHARED = ['libs/shared/platform/time/duration.js', 'libs/shared/platform/text/dollars.js'];
+const SHARED = [
+  'contract/describe-summary',
+  'notifications/what-to-type',
+  'platform/text/dollars',
+  'platform/text/shell-word',
+  'platform/time/duration',
+].map((name) => `libs/shared/${name}.js`);
 const APPS = fileURLToPath(new URL('../..', import.meta.url));
 
 // Nothing from outside, and with Trusted Types no string can become markup, even by a mistake in the page.

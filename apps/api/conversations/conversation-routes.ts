@@ -11,7 +11,6 @@ import {
   settingsSchema,
 } from '../../../libs/shared/contract/conversations.ts';
 import { pageOf, pageQuery, stateFilter } from '../../../libs/shared/contract/fields.ts';
-import { conversationOf } from '../../../libs/shared/conversations/conversation-of.ts';
 import type { ConversationRecord } from '../../../libs/shared/conversations/conversation-record.ts';
 import { getConversation, listConversations } from '../../../libs/shared/conversations/stored-conversations.ts';
 import { endConversation } from '../../../libs/shared/operations/close-conversation.ts';
@@ -27,15 +26,13 @@ import type { Topics } from '../topics.ts';
 import { awaitMonitors } from './await-monitors.ts';
 import { existing } from './scope.ts';
 import { changeOf } from './settings.ts';
+import { showConversation } from './show-conversation.ts';
 
 const ONE = { path: '/v1/conversations/{id}', params: z.object({ id: conversationId }) };
 
 export function addConversationRoutes(routes: Routes, backend: Backend, topics: Topics): void {
   const { config, keyring, durableSeal, store } = backend;
-  const show = (record: ConversationRecord, role: Role): Conversation => {
-    const whole = conversationOf(record, durableSeal);
-    return role === 'host' ? whole : { ...whole, context: undefined, delivery: { type: whole.delivery.type } };
-  };
+  const show = (record: ConversationRecord, role: Role): Conversation => showConversation(record, durableSeal, role);
 
   routes.add(
     {

@@ -2,7 +2,6 @@ import type { Backend } from '../../../libs/shared/backend/backend.ts';
 import type { Monitor, MonitorChange } from '../../../libs/shared/contract/monitors.ts';
 import type { ConversationRecord } from '../../../libs/shared/conversations/conversation-record.ts';
 import type { Definition } from '../../../libs/shared/monitors/definition.ts';
-import { monitorPlaces } from '../../../libs/shared/monitors/places.ts';
 import { hasCapabilities, type Local, resolve, type Spec } from '../../../libs/shared/monitors/resolve.ts';
 import { readMonitors, readSyncState } from '../../../libs/shared/monitors/stored-monitors.ts';
 import { type Registry, syncMonitors } from '../../../libs/shared/monitors/sync.ts';
@@ -11,7 +10,7 @@ import { existing } from '../conversations/scope.ts';
 import { ApiError } from '../http/api-error.ts';
 import type { Topics } from '../topics.ts';
 import { expectRoomFor, type MonitorScope, named, sound } from './monitor-scope.ts';
-import { viewOf } from './monitor-view.ts';
+import { viewOf, viewOfStored } from './monitor-view.ts';
 
 /** One conversation's monitors. A file or a global definition is never changed from here: it is overlaid or stopped. */
 export class ConversationMonitors implements MonitorScope {
@@ -26,15 +25,13 @@ export class ConversationMonitors implements MonitorScope {
   }
 
   async list(): Promise<Monitor[]> {
-    const { store, durableSeal } = this.#backend;
-    const { uid, id } = this.#conversation;
+    const { store } = this.#backend;
+    const { uid } = this.#conversation;
 
     if (!existing(await readSyncState(store, uid)).isSynced) await syncMonitors(this.#backend, uid);
 
     return (await readMonitors(store, uid))
-      .map(({ monitor, sealedSpec }) =>
-        viewOf(this.#backend, durableSeal.mustOpen(monitorPlaces.spec(monitor.id), sealedSpec), id, monitor),
-      )
+      .map((stored) => viewOfStored(this.#backend, this.#conversation, stored))
       .sort((left, right) => (left.name < right.name ? -1 : 1));
   }
 
@@ -109,7 +106,7 @@ export class ConversationMonitors implements MonitorScope {
 
   /** One that needs a capability which the conversation lacks is not listed, but its request is still answered. */
   async #show(name: string, spec: Spec | undefined): Promise<Monitor> {
-    const unlisted = spec ? [{ ...viewOf(this.#backend, spec, this.#conversation.id), state: 'skipped' }] : [];
+    const unlisted = spec ? [{ ...viewOf(this.#backend, spec, this.#conversation), state: 'skipped' }] : [];
     return named([...(await this.list()), ...unlisted], name);
   }
 }

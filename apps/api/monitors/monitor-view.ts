@@ -1,6 +1,9 @@
 import type { Backend } from '../../../libs/shared/backend/backend.ts';
 import type { Problem } from '../../../libs/shared/contract/fields.ts';
-import type { Monitor } from '../../../libs/shared/contract/monitors.ts';
+import type { Monitor, MonitorAction } from '../../../libs/shared/contract/monitors.ts';
+import { storedSettings } from '../../../libs/shared/conversations/conversation-of.ts';
+import type { ConversationRecord } from '../../../libs/shared/conversations/conversation-record.ts';
+import { firstOutcomeOf, type RememberedAction } from '../../../libs/shared/monitors/action-outcome.ts';
 import { NO_COUNTS } from '../../../libs/shared/monitors/change-monitor.ts';
 import { memoryOf } from '../../../libs/shared/monitors/deeds.ts';
 import { MAX_FINDINGS } from '../../../libs/shared/monitors/findings.ts';
@@ -8,9 +11,12 @@ import type { MonitorRecord } from '../../../libs/shared/monitors/monitor-record
 import { needsQualifying, whyBlind } from '../../../libs/shared/monitors/monitor-record.ts';
 import { monitorPlaces } from '../../../libs/shared/monitors/places.ts';
 import type { Spec } from '../../../libs/shared/monitors/resolve.ts';
+import type { StoredMonitor } from '../../../libs/shared/monitors/stored-monitors.ts';
 import type { Seal } from '../../../libs/shared/platform/crypto/seal.ts';
 import { isoTime, isoTimeOrNull } from '../../../libs/shared/platform/time/iso-time.ts';
 import { NANO } from '../../../libs/shared/tree/usage.ts';
+
+const SENT_KINDS = ['inject', 'interrupt', 'terminate'];
 
 export function stateOf(monitor: MonitorRecord): Monitor['state'] {
   if (monitor.phase === 'off') return monitor.reason;
@@ -22,12 +28,17 @@ export function stateOf(monitor: MonitorRecord): Monitor['state'] {
 }
 
 /** Without a record it is a definition alone, which has done nothing. */
-export function viewOf(backend: Backend, spec: Spec, conversationId: string | null, record?: MonitorRecord): Monitor {
+export function viewOf(
+  backend: Backend,
+  spec: Spec,
+  conversation: ConversationRecord | null,
+  record?: MonitorRecord,
+): Monitor {
   const { name, definition } = spec;
   const { config, durableSeal } = backend;
 
   const state = record ? stateOf(record) : (spec.hold ?? 'running');
-  const actions = record ? memoryOf(durableSeal, record).actions : [];
+  const actions = record ? memoryOf(durableSeal, record).actions.map((action) => shownAction(record, action)) : [];
   const error = record && lastErrorOf(record, durableSeal);
   const { costNanoUsd, ...counters } = record?.counters ?? NO_COUNTS;
 
@@ -36,7 +47,8 @@ export function viewOf(backend: Backend, spec: Spec, conversationId: string | nu
     description: '',
     ...definition,
     interval: definition?.interval ?? config.monitor.default_interval,
-    conversationId,
+    conversationId: conversation?.id ?? null,
+    conversationLabel: conversation ? storedSettings(conversation).label : undefined,
     source: spec.source,
     path: spec.path ?? null,
     state,
@@ -48,6 +60,24 @@ export function viewOf(backend: Backend, spec: Spec, conversationId: string | nu
     recentActions: actions,
     counters: { ...counters, costUsd: costNanoUsd / NANO },
   };
+}
+
+export function viewOfStored(backend: Backend, conversation: ConversationRecord, stored: StoredMonitor): Monitor {
+  const { monitor, sealedSpec } = stored;
+  return viewOf(
+    backend,
+    backend.durableSeal.mustOpen(monitorPlaces.spec(monitor.id), sealedSpec),
+    conversation,
+    monitor,
+  );
+}
+
+function shownAction({ settled = [] }: MonitorRecord, remembered: RememberedAction): MonitorAction {
+  const { directiveId, ...action } = remembered;
+  const outcome = settled.find((one) => one.directiveId === directiveId)?.outcome ?? firstOutcomeOf(remembered);
+  // An earlier release did not note which directive an action became.
+  const isUnknown = outcome === 'recorded' && !action.shadow && !action.lastLook && SENT_KINDS.includes(action.kind);
+  return { ...action, outcome: isUnknown ? 'unknown' : outcome };
 }
 
 function lastErrorOf(monitor: MonitorRecord, seal: Seal): (Problem & { at: number }) | undefined {

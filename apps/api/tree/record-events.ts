@@ -5,6 +5,7 @@ import type { Problem } from '../../../libs/shared/contract/fields.ts';
 import { workspaceOf } from '../../../libs/shared/conversations/conversation-of.ts';
 import type { ConversationRecord } from '../../../libs/shared/conversations/conversation-record.ts';
 import { CONVERSATION } from '../../../libs/shared/conversations/conversation-record.ts';
+import { addToJournal } from '../../../libs/shared/conversations/journal.ts';
 import { blindSpotIn, costUnknown, hasCostRule } from '../../../libs/shared/monitors/blind-spots.ts';
 import { applyToDirective, readDirectives } from '../../../libs/shared/monitors/directives/stored-directives.ts';
 import { type Ingestion, ingest, type Rules } from '../../../libs/shared/monitors/ingest.ts';
@@ -21,6 +22,7 @@ import { clockOf, readWatchResults } from '../../../libs/shared/tree/read-view.t
 import { addEventIds, draftOf, seenEventIds } from '../../../libs/shared/tree/stored-trees.ts';
 import type { Tree } from '../../../libs/shared/tree/tree.ts';
 import { ROOT } from '../../../libs/shared/tree/tree.ts';
+import { usageSince } from '../../../libs/shared/tree/usage.ts';
 import { conversationEnded } from '../http/api-error.ts';
 
 // A large request lets others have the event loop this often.
@@ -87,6 +89,9 @@ export class EventRecorder {
 
     trees.write(tx, uid, before, tree);
     addEventIds(tx, uid, tree, freshIds);
+    if (fresh.some(({ type }) => type === 'usage')) {
+      addToJournal(tx, uid, { type: 'spent', spent: usageSince(before.totals, tree.totals) });
+    }
     for (const { number } of tree.agents) {
       const added = entries.get(number);
       if (added) trees.addEntries(tx, uid, number, added);

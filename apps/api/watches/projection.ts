@@ -1,8 +1,10 @@
 import type { StartReceipt, Watch } from '../../../libs/shared/contract/watches.ts';
+import type { Store } from '../../../libs/shared/platform/store/store.ts';
 import { isoTime, isoTimeOrNull } from '../../../libs/shared/platform/time/iso-time.ts';
 import { ACTIVITY_STEP_MS, ACTIVITY_STEPS } from '../../../libs/shared/watches/accounts.ts';
 import type { WatchRecord } from '../../../libs/shared/watches/watch-record.ts';
 import { hasEnding } from '../../../libs/shared/watches/watch-record.ts';
+import { labelsOf } from '../conversations/labels.ts';
 
 /** Names each field that is shown, so that nothing added to the record later is shown by accident. */
 export function projectionOf(record: WatchRecord): Watch {
@@ -49,6 +51,15 @@ export function projectionOf(record: WatchRecord): Watch {
       unknownDispositionWakes: delivery.unknown,
     },
   };
+}
+
+/** For an operator, who sees the watches of many conversations. */
+export async function labelledProjections(store: Store, records: WatchRecord[]): Promise<Watch[]> {
+  const labels = await labelsOf(
+    store,
+    records.map(({ conversation }) => conversation),
+  );
+  return records.map((record) => ({ ...projectionOf(record), conversationLabel: labels.get(record.conversation) }));
 }
 
 function activityOf({ activity = { step: 0, lines: [] } }: WatchRecord, until: number): number[] {

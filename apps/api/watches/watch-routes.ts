@@ -25,7 +25,7 @@ import type { Routes } from '../http/routes.ts';
 import type { Topics } from '../topics.ts';
 import { findStartDenial } from './find-denial.ts';
 import { collectLastLines } from './last-lines.ts';
-import { projectionOf } from './projection.ts';
+import { labelledProjections, projectionOf } from './projection.ts';
 import { startWatch } from './start-watch.ts';
 import { stopUnrecorded } from './stop-unrecorded.ts';
 
@@ -80,7 +80,8 @@ export function addWatchRoutes(routes: Routes, backend: Backend, topics: Topics,
     async (c, { caller, query: { conversation, state, machine, ...page } }) => {
       const scope = await scopeOf(backend, caller, conversation);
       const { items, nextCursor } = await listWatches(store, { ...scope, ...page, filter: { state, machine } });
-      return c.json({ items: items.map(projectionOf), nextCursor });
+      const shown = caller.role === 'operator' ? await labelledProjections(store, items) : items.map(projectionOf);
+      return c.json({ items: shown, nextCursor });
     },
   );
 

@@ -1,6 +1,7 @@
 import type { Monitor, OperatorClient, Watch } from '../../../libs/client/index.ts';
 import { Failure } from '../../../libs/shared/platform/errors/failure.ts';
-import { connectAsOperator, everyItem, withOperator } from '../service/with-operator.ts';
+import { theOnly } from '../service/name-conversation.ts';
+import { connectAsOperator, everyItem, findConversations, withOperator } from '../service/with-operator.ts';
 import { detailsOf, treeMonitorTable, watchTable } from '../terminal/monitor-tables.ts';
 import { type Format, print, printTables } from '../terminal/print.ts';
 
@@ -11,7 +12,7 @@ export interface MonitorFlags extends Format {
 
 export async function listMonitors(flags: MonitorFlags): Promise<void> {
   const client = await connectAsOperator();
-  const { conversation } = flags;
+  const conversation = await idOf(client, flags);
   const [watches, treeMonitors, open] = await Promise.all([
     everyItem<Watch>((page) => client.listWatches({ conversation, ...page })),
     conversation === undefined ? everyTreeMonitor(client) : treeMonitorsOf(client, conversation),
@@ -73,15 +74,18 @@ function isWatch(idOrName: string): boolean {
  * monitor that every conversation gets.
  */
 async function conversationFor(client: OperatorClient, name: string, flags: MonitorFlags): Promise<string | undefined> {
-  if (flags.conversation !== undefined) return flags.conversation;
+  if (flags.conversation !== undefined) return idOf(client, flags);
 
-  const owners = (await everyTreeMonitor(client))
-    .filter((monitor) => monitor.name === name)
-    .map((one) => one.conversationId);
-  if (owners.length > 1 && !owners.includes(null)) {
-    throw new Failure(`${owners.length} conversations have ${name}. Choose one with --conversation.`);
-  }
-  return owners[0] ?? undefined;
+  const owners = (await everyTreeMonitor(client)).filter((monitor) => monitor.name === name);
+  if (owners.some(({ conversationId }) => conversationId === null)) return undefined;
+
+  const named = owners.map((one) => ({ id: one.conversationId ?? '', label: one.conversationLabel }));
+  return theOnly(named, `have ${name}. Choose one with --conversation`)?.id;
+}
+
+/** A name that fits none goes on as it is, for the service to refuse. */
+async function idOf(client: OperatorClient, { conversation: name }: MonitorFlags): Promise<string | undefined> {
+  return name === undefined ? undefined : (theOnly(await findConversations(client, name))?.id ?? name);
 }
 
 /** The global tree monitors, followed by those of each conversation that has not ended. */

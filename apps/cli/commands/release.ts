@@ -1,6 +1,7 @@
 import type { Conversation } from '../../../libs/client/index.ts';
 import { Failure } from '../../../libs/shared/platform/errors/failure.ts';
 import { WATCH_VARIABLE } from '../../watcher-worker/processes/environment.ts';
+import { theOnly } from '../service/name-conversation.ts';
 import { findConversations, withOperator } from '../service/with-operator.ts';
 import { type Format, print } from '../terminal/print.ts';
 
@@ -10,17 +11,15 @@ export async function release(name: string | undefined, format: Format): Promise
 
   await withOperator(async (client) => {
     const named = await findConversations(client, name);
-    const [held, ...others] = named.filter(({ hold }) => hold);
+    const held = theOnly(
+      named.filter(({ hold }) => hold),
+      'are held. Name one',
+    );
 
     if (name !== undefined && named.length === 0)
       throw new Failure('There is no such conversation. Leave it out to release the only held one.');
     if (!held)
       throw new Failure(name === undefined ? 'No conversation is held.' : `It is not held: it is ${named[0]?.state}.`);
-    if (others.length > 0) {
-      throw new Failure(
-        `${others.length + 1} conversations are held. Name one: ${[held, ...others].map(describe).join('; ')}.`,
-      );
-    }
 
     print(format, await client.releaseConversation(held.id), `Released ${describe(held)}.`);
   });

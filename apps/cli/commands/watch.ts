@@ -1,4 +1,5 @@
 import { ConversationClient, HostClient, type StartRequest } from '../../../libs/client/index.ts';
+import { labelOf } from '../../../libs/hosts/core/label.ts';
 import { startRequestSchema } from '../../../libs/shared/contract/watches.ts';
 import { randomId } from '../../../libs/shared/platform/crypto/ids.ts';
 import { check } from '../../../libs/shared/platform/errors/describe-issues.ts';
@@ -120,7 +121,8 @@ async function runConversation(session: Session): Promise<number> {
   const workspace = target.isLocal ? process.cwd() : undefined;
   const env = target.isLocal ? (process.env as Record<string, string>) : undefined;
 
-  const settings = { channel: 'cli', treeMonitors: false, leaseMs: LEASE_MS, machine: flags.machine, workspace };
+  const label = labelOf(process.cwd(), 'wakeful watch');
+  const settings = { channel: 'cli', label, treeMonitors: false, leaseMs: LEASE_MS, machine: flags.machine, workspace };
   const { id, token } = await host.openConversation(`cli-${randomId()}`, settings);
   // To end the conversation would end a durable watch that is to go on.
   let goesOn = false;

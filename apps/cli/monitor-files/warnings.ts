@@ -16,6 +16,7 @@ const HOST_TOOLS = {
     ...['WebSearch', 'Agent', 'Task', 'TaskStop', 'TodoWrite', 'Skill', 'Workflow', 'AskUserQuestion'],
     ...OWN_TOOLS.map((name) => TOOL_PREFIX + name),
   ],
+  Codex: ['Bash', 'apply_patch'],
   pi: ['bash', 'powershell', 'read', 'write', 'edit', 'grep', 'find', 'ls', ...OWN_TOOLS],
   opencode: [
     ...['bash', 'read', 'write', 'edit', 'apply_patch', 'glob', 'grep', 'webfetch', 'websearch', 'task', 'todowrite'],

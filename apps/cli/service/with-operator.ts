@@ -1,6 +1,7 @@
 import { type Conversation, OperatorClient, type Page } from '../../../libs/client/index.ts';
 import { findHome } from '../../../libs/shared/platform/home/home.ts';
 import { access, findTarget, namedTarget, ownToken } from './locate.ts';
+import { named } from './name-conversation.ts';
 import { useService } from './transient-service.ts';
 
 const TIMEOUT_MS = 10_000;
@@ -36,13 +37,8 @@ export async function everyItem<Item>(
   return items;
 }
 
-/** Newest first. A name is an id, or else a label or the id that the host gives the session, which ends ours. */
+/** Newest first: those that a name fits, or all. */
 export async function findConversations(client: OperatorClient, name: string | undefined): Promise<Conversation[]> {
   const all = await everyItem((page) => client.listConversations(page));
-  if (name === undefined) return all;
-
-  const exact = all.filter(({ id }) => id === name);
-  return exact.length > 0
-    ? exact
-    : all.filter(({ id, label, channel }) => label === name || id === `${channel}-${name}`);
+  return name === undefined ? all : named(all, name);
 }

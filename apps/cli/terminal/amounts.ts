@@ -1,9 +1,11 @@
+const DOLLARS = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' });
+
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : plural}`;
 }
 
 export function dollars(usd: number): string {
-  return usd > 0 && usd < 0.005 ? 'under $0.01' : usd.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
+  return usd > 0 && usd < 0.005 ? 'under $0.01' : DOLLARS.format(usd);
 }
 
 /** Tokens that have no price are named, so that the sum is not taken for the whole. */

@@ -7,6 +7,7 @@ const EXAMPLES: Record<string, [line: string, does: string][]> = {
     ['install claude-code', 'give an agent watches and tree monitors'],
     ["watch 'sleep 2; echo done'", 'try a watch yourself'],
     ['doctor', 'find out whether a run will work tonight'],
+    ['history', 'see what happened, and what needs you'],
     ['console', 'see what your agents are waiting on'],
   ],
   up: [['up --detach', 'run it in the background, until `wakeful down`']],
@@ -18,6 +19,10 @@ const EXAMPLES: Record<string, [line: string, does: string][]> = {
   run: [['run watcher --machine build-box', "run this computer's commands for a fleet"]],
   status: [['status --json', 'the same, for a script']],
   doctor: [['doctor', "in your project's folder, before you leave an agent alone"]],
+  history: [
+    ['history --since 12h', 'in the morning'],
+    ['history --delete', 'forget all of it'],
+  ],
   console: [['console --no-open', 'print a link, for a browser elsewhere']],
   token: [['token operator', "for Prometheus, or the API's operator routes"]],
   watch: [

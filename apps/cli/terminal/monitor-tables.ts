@@ -1,4 +1,4 @@
-import type { Monitor, Watch } from '../../../libs/client/index.ts';
+import type { Monitor, MonitorAction, Watch } from '../../../libs/client/index.ts';
 import { describeFileError } from '../../../libs/shared/contract/describe-file-error.ts';
 import { dollars } from '../../../libs/shared/platform/text/dollars.ts';
 import { ago, duration } from '../../../libs/shared/platform/time/duration.ts';
@@ -27,7 +27,7 @@ export function watchTable(watches: Watch[], away: string[]): string {
       watch.endedAt ? '-' : duration(Date.parse(watch.expiresAt) - now),
       counters.linesObserved,
       { text: counters.droppedLines, style: counters.droppedLines > 0 ? 'yellow' : undefined },
-      away.includes(watch.conversationId) ? `${watch.conversationId} (away)` : watch.conversationId,
+      `${watch.conversationLabel ?? watch.conversationId}${away.includes(watch.conversationId) ? ' (away)' : ''}`,
       watch.durable ? `(durable) ${watch.description}` : watch.description,
     ]),
   ]);
@@ -38,7 +38,7 @@ export function treeMonitorTable(monitors: Monitor[]): string {
     headings('NAME', 'STATE', 'SOURCE', 'LOOKS', 'MODEL CALLS', 'COST', 'LAST ACTION', 'CONVERSATION', 'NOTE'),
     ...monitors.map((monitor) => {
       const { name, state, source, counters, lastAction, conversationId } = monitor;
-      const acted = lastAction ? `${lastAction.kind} ${ago(lastAction.at, Date.now())}` : '-';
+      const acted = lastAction ? describeAction(lastAction) : '-';
       return [
         name,
         stateCell(state),
@@ -47,11 +47,15 @@ export function treeMonitorTable(monitors: Monitor[]): string {
         counters.modelCalls,
         costOf(counters),
         acted,
-        conversationId ?? '(all)',
+        monitor.conversationLabel ?? conversationId ?? '(all)',
         noteOn(monitor),
       ];
     }),
   ]);
+}
+
+function describeAction({ kind, at, outcome = 'delivered' }: MonitorAction): string {
+  return `${kind} ${ago(at, Date.now())}${outcome === 'delivered' ? '' : ` (${outcome})`}`;
 }
 
 /** Of its own model. */

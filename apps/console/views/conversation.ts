@@ -3,11 +3,12 @@ import type { Conversation, Hold, TerminationResult } from '../../../libs/shared
 import type { Monitor } from '../../../libs/shared/contract/monitors.ts';
 import type { Snapshot } from '../../../libs/shared/contract/tree.ts';
 import type { Watch } from '../../../libs/shared/contract/watches.ts';
+import { commandFor } from '../../../libs/shared/notifications/what-to-type.ts';
 import { read, readPage } from '../api.ts';
 import { h } from '../dom.ts';
-import { badge, counted, empty, link, note, section, table, when } from '../parts.ts';
-import { agentTree, usage } from './agent-tree.ts';
-import { faultOf } from './attention.ts';
+import { badge, copyable, empty, link, note, section, table, when } from '../parts.ts';
+import { agentTree } from './agent-tree.ts';
+import { action, faultOf, nameAndKind, work } from './monitor-parts.ts';
 import { timeline } from './timeline.ts';
 import type { View } from './view.ts';
 import { watchTable } from './watch-table.ts';
@@ -15,16 +16,17 @@ import { watchTable } from './watch-table.ts';
 const WATCHES_SHOWN = 10;
 
 export const conversationView: View = async ({ id: conversation = '' }) => {
-  const [{ state, result, hold, away, channel, machine, openedAt, endReason }, tree, monitors, watches, entries] =
-    await Promise.all([
-      read<Conversation>(`/v1/conversations/${encodeURIComponent(conversation)}`),
-      read<Snapshot>('/v1/tree', { conversation }),
-      readPage<Monitor>('/v1/monitors', { conversation, limit: 1_000 }),
-      readPage<Watch>('/v1/watches', { conversation, limit: WATCHES_SHOWN }),
-      readPage<Moment>('/v1/timeline', { conversation, limit: 100 }),
-    ]);
+  const [about, tree, monitors, watches, entries] = await Promise.all([
+    read<Conversation>(`/v1/conversations/${encodeURIComponent(conversation)}`),
+    read<Snapshot>('/v1/tree', { conversation }),
+    readPage<Monitor>('/v1/monitors', { conversation, limit: 1_000 }),
+    readPage<Watch>('/v1/watches', { conversation, limit: WATCHES_SHOWN }),
+    readPage<Moment>('/v1/timeline', { conversation, limit: 100 }),
+  ]);
 
+  const { label, state, result, hold, away, channel, machine, openedAt, endReason } = about;
   const facts = [
+    label && `${conversation} · `,
     channel,
     machine && ` on ${machine}`,
     ' · opened ',
@@ -32,15 +34,15 @@ export const conversationView: View = async ({ id: conversation = '' }) => {
     endReason && ` · ${endReason.replaceAll('_', ' ')}`,
   ];
   return {
-    title: conversation,
+    title: label ?? conversation,
     content: [
       h('p.facts', {}, badge(hold ? 'held' : state), away && badge('away'), h('span.note', {}, facts)),
       result && termination(result),
-      hold && held(hold),
+      hold && held(conversation, hold),
       agentTree(tree, state !== 'open'),
       section(
         'Watches',
-        watches.nextCursor !== null && link('/watches', { conversation }, 'All'),
+        watches.nextCursor !== null && link('/watches', { text: conversation }, 'All'),
         watches.items.length > 0
           ? watchTable(watches.items, { withConversation: false })
           : empty('It has started none.'),
@@ -67,43 +69,29 @@ function termination({ monitor, name, message, exception }: TerminationResult): 
   );
 }
 
-function held({ monitor, message }: Hold): Element {
+function held(id: string, { monitor, message }: Hold): Element {
   return h(
     'section.termination',
     { 'data-key': 'hold', 'aria-label': 'Hold' },
     h('h2', {}, `${monitor} has put it on hold`),
     h('p.message', {}, message),
-    h('pre', {}, 'wakeful release'),
+    copyable(commandFor('release', id)),
   );
 }
 
 function monitorTable(monitors: Monitor[]): Element {
   const rows = monitors.map((monitor) => {
-    const { name, description, state, counters, lastAction } = monitor;
+    const { name, state, counters, recentActions } = monitor;
     const fault = faultOf(monitor);
     return {
       key: name,
       cells: [
-        [h('strong', {}, name), note(description), fault && h('div.note.fault', {}, fault)],
+        [nameAndKind(monitor), fault && h('div.note.fault', {}, fault)],
         badge(state),
-        [
-          h('div.unbroken', {}, counted(counters.looks, 'look')),
-          note(
-            counters.modelCalls > 0
-              ? [counted(counters.modelCalls, 'model call'), ', ', usage(counters)]
-              : 'no model calls',
-          ),
-        ],
-        lastAction
-          ? [
-              badge(lastAction.kind),
-              ' ',
-              h('span.note', {}, when(lastAction.at), lastAction.shadow && ', as a shadow'),
-              h('p.message', {}, lastAction.message),
-            ]
-          : note('none'),
+        work(counters),
+        recentActions.length > 0 ? recentActions.toReversed().map(action) : note('no action'),
       ],
     };
   });
-  return table(['Monitor', 'State', 'Cost', 'Last action'], rows);
+  return table(['Monitor', 'State', 'Done, and its cost', 'Last actions'], rows);
 }

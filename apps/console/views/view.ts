@@ -5,4 +5,4 @@ import type { Child } from '../dom.ts';
 export type View = (
   query: Record<string, string | undefined>,
   overview: Overview,
-) => Promise<{ title: string; content: Child }>;
+) => Promise<{ title: string; content: Child; updateMs?: number }>;

@@ -14,18 +14,20 @@ export function watchTable(watches: Watch[], { withConversation = true } = {}): 
     cells: [
       [
         h('strong', {}, watch.description),
-        watch.endedAt ? note(watch.error?.message) : copyable(`wakeful monitors cancel ${watch.monitorId}`),
+        watch.endedAt
+          ? note(watch.error?.message)
+          : h('div.wide', {}, copyable(`wakeful monitors cancel ${watch.monitorId}`)),
       ],
       [
         badge(watch.state, watch.state === 'exited' && watch.error ? 'bad' : undefined),
-        watch.durable && note('durable'),
+        watch.durable && badge('durable'),
       ],
       timeOf(watch),
       linesOf(watch),
       plotOf(watch),
       [
-        withConversation ? conversationLink(watch.conversationId) : watch.agentId,
-        note(`on ${watch.machine}`, queueOf(watch)),
+        withConversation ? conversationLink(watch.conversationId, watch.conversationLabel) : watch.agentId,
+        h('div.note.wide', {}, `on ${watch.machine}`, queueOf(watch)),
       ],
     ],
   }));
@@ -46,7 +48,7 @@ function timeOf({ startedAt, endedAt, expiresAt }: Watch): Child {
   const [first, second] = endedAt
     ? [['ended ', when(endedAt)], `ran ${duration(Date.parse(endedAt) - Date.parse(startedAt))}`]
     : [`${duration(Date.parse(expiresAt) - now())} left`, ['began ', when(startedAt)]];
-  return h('div.unbroken', {}, first, note(second));
+  return h('div.unbroken', {}, first, h('div.note.wide', {}, second));
 }
 
 function linesOf({ counters, countsIncomplete, wakeOn }: Watch): Child {

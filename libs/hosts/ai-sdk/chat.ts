@@ -4,6 +4,7 @@ import type { ModelMessage, ToolSet } from 'ai';
 import type { Delivery, Hold, Receipt, TerminationResult } from '../../client/index.ts';
 import { describeHold } from '../core/agent-message.ts';
 import { type AwaitedWatch, type CloseOptions, HostedConversation, type WebhookRequest } from '../core/index.ts';
+import { labelOf } from '../core/label.ts';
 import { unlessAborted } from '../core/waiting.ts';
 import { lastUserText } from './activity.ts';
 import { NoAnswer, noAnswerIn } from './no-answer.ts';
@@ -61,6 +62,7 @@ export class Chat<Tools extends ToolSet = ToolSet, WhenHeld extends Held = never
       onAwaited,
       settings: {
         channel: 'ai-sdk',
+        label: labelOf(options.settings?.workspace ?? process.cwd(), settings.id),
         ...options.settings,
         // A request for approval that the program does not answer would bar every later message.
         attended: options.settings?.attended ?? false,

@@ -1,8 +1,8 @@
-import { basename } from 'node:path';
 import { AUTOMATIC } from '../../client/automatic-message.ts';
 import type { Hold } from '../../client/index.ts';
 import { describeDirectives, describeTermination } from '../core/agent-message.ts';
 import { type HostedAgent, HostedConversation, type ToolResult } from '../core/index.ts';
+import { labelOf } from '../core/label.ts';
 import { releaseAndAwaitMail } from '../core/typed-release.ts';
 import { refused, runsCommands } from '../core/watch-tools.ts';
 import { Calls } from './calls.ts';
@@ -21,7 +21,6 @@ import type { WatchPermissions } from './watch-permissions.ts';
 const MAX_CONTEXT_CHARS = 9_500;
 const HANDOVER_MARK = /\[wakeful ([0-9a-f]{8})\]/g;
 const PLUGINS_OWN_VARIABLE = /^CLAUDE_(PLUGIN|CODE_MESSAGING)_/;
-const MAX_LABEL_CHARS = 200;
 const RELEASED =
   `${AUTOMATIC} A monitor held this conversation, and a person has released it. ` +
   'Do not end your turn because of that hold: go on with your task.';
@@ -49,7 +48,9 @@ export class Session {
   readonly #plugin: PluginContext;
   readonly #hold: SessionHold;
   readonly #calls = new Calls();
-  readonly #transcripts = new Transcripts();
+  readonly #transcripts = new Transcripts(
+    (title) => void this.conversation.setLabel(labelOf(this.#plugin.project, title)),
+  );
   readonly #prompts = new Prompts();
   #hasHadPrompt = false;
 
@@ -64,7 +65,7 @@ export class Session {
       allTools: true,
       settings: {
         channel: 'claude-code',
-        label: `Claude Code in ${basename(project)}`.slice(0, MAX_LABEL_CHARS),
+        label: labelOf(project),
         wakeable: !launch.isOneShot,
         attended: launch.canAsk,
         unguarded,

@@ -26,6 +26,8 @@ interface Followed {
 
 interface Line {
   type?: string;
+  aiTitle?: string;
+  customTitle?: string;
   message?: CountedMessage & { content?: string | { text?: string; tool_use_id?: string; is_error?: boolean }[] };
 }
 
@@ -38,6 +40,12 @@ export class Transcripts {
   readonly #lastTexts = new WeakMap<HostedAgent, string>();
   readonly #reportedEarly = new WeakMap<HostedAgent, string>();
   readonly #timer = setInterval(() => this.read(), READ_EVERY_MS).unref();
+  readonly #onTitle: (title: string) => void;
+  #hasCustomTitle = false;
+
+  constructor(onTitle: (title: string) => void) {
+    this.#onTitle = onTitle;
+  }
 
   /** What the file holds at first sight is the past of a resumed agent, and is skipped. */
   follow(path: string, agent: HostedAgent): void {
@@ -99,7 +107,12 @@ export class Transcripts {
     else this.#report(JSON.parse(line), agent);
   }
 
-  #report({ type, message }: Line, agent: HostedAgent): void {
+  #report({ type, message, aiTitle, customTitle }: Line, agent: HostedAgent): void {
+    // The user's own name for the session stands above the one that Claude Code makes up.
+    this.#hasCustomTitle ||= Boolean(customTitle);
+    const title = this.#hasCustomTitle ? customTitle : aiTitle;
+    if (title) this.#onTitle(title);
+
     for (const { tool_use_id: callId, is_error: isError } of Array.isArray(message?.content) ? message.content : []) {
       if (callId) this.#results.set(callId, isError === true);
       if (this.#results.size > MAX_RESULTS) this.#results.delete(this.#results.keys().next().value ?? '');

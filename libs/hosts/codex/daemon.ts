@@ -37,6 +37,11 @@ export class Daemon {
     await (await this.connect()).request('thread/inject_items', { threadId, items: [item] });
   }
 
+  async titleOf(threadId: string): Promise<string | null> {
+    const server = await this.connect();
+    return (await server.request<{ thread: { name: string | null } }>('thread/read', { threadId })).thread.name;
+  }
+
   async interrupt(threadId: string, turnId: string): Promise<void> {
     await (await this.connect()).request('turn/interrupt', { threadId, turnId });
   }

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
-import { basename } from 'node:path';
 import { describeHold, describeTermination } from '../core/agent-message.ts';
 import type { Call } from '../core/checks.ts';
 import { printable } from '../core/dialogs.ts';
 import { HostedConversation, type ToolResult } from '../core/index.ts';
+import { labelOf } from '../core/label.ts';
 import { isRelease, releaseAndAwaitMail, releasePhrase } from '../core/typed-release.ts';
 import { refused } from '../core/watch-tools.ts';
 import { type CallSurroundings, Calls, callOf, canAsk, NO_HOOKS } from './calls.ts';
@@ -16,7 +16,6 @@ import { usageOf } from './rollout.ts';
 import type { Thread } from './thread.ts';
 import { Threads } from './threads.ts';
 
-const MAX_LABEL_CHARS = 200;
 // Codex shows nothing that a hook around a model's call says.
 const SHOWS_NOTICES = ['UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'Stop', 'Interrupt'];
 const NO_DAEMON =
@@ -51,7 +50,7 @@ export class Session {
       allTools: true,
       settings: {
         channel: 'codex',
-        label: `Codex in ${basename(first.cwd)}`.slice(0, MAX_LABEL_CHARS),
+        label: labelOf(first.cwd),
         wakeable,
         attended: !oneShot && canAsk(Object(first)),
         trustWorkspace: !isDistrusted(first.cwd),
@@ -146,7 +145,10 @@ export class Session {
   }
 
   /** Codex waits for this hook, but heeds nothing that it says. */
-  async #beginStep(thread: Thread, { kind, attempt_number: attempt, turn_id }: Hook<'PreModelRequest'>): Promise<void> {
+  async #beginStep(
+    thread: Thread,
+    { kind, attempt_number: attempt, turn_id, cwd }: Hook<'PreModelRequest'>,
+  ): Promise<void> {
     const { daemon, oneShot } = this.#plugin;
     const { signal } = thread;
     const isRoot = thread === this.#threads.root;
@@ -163,6 +165,8 @@ export class Session {
       ]);
       if (signal.aborted) return;
     }
+
+    if (isRoot) void this.#readTitle(cwd);
 
     // A retry or a compaction takes in no new input.
     if (kind !== 'sampling' || attempt !== 1) return;
@@ -193,7 +197,8 @@ export class Session {
     return withContext(hook, await this.#takeMail(thread));
   }
 
-  async #finish(thread: Thread, { last_assistant_message: answer }: Hook<'Stop'>): Promise<Answer> {
+  async #finish(thread: Thread, { last_assistant_message: answer, cwd }: Hook<'Stop'>): Promise<Answer> {
+    void this.#readTitle(cwd);
     const reason = await thread.agent.sendBack();
     if (reason) return { decision: 'block', reason };
 
@@ -211,6 +216,12 @@ export class Session {
   async #takeMail(thread: Thread): Promise<string | undefined> {
     if (thread === this.#threads.root) await this.#mail.steer(thread);
     return this.#mail.takeContext(thread);
+  }
+
+  /** Only the daemon can be asked for it. A session does without if that fails. */
+  async #readTitle(folder: string): Promise<void> {
+    const title = await this.#plugin.daemon?.titleOf(this.#threads.root.id).catch(() => undefined);
+    if (title) await this.#conversation.setLabel(labelOf(folder, title));
   }
 
   #noteTyping(command: string): void {

@@ -1,4 +1,5 @@
 import type {
+  ConversationSettings,
   Delivery,
   Guards,
   Hold,
@@ -58,6 +59,7 @@ export class HostedConversation {
   readonly #standing = new ConversationStanding(() => this.#guards.hold);
   readonly #agents = new Map<string, HostedAgent>();
   readonly #ticker = setInterval(() => this.#tick(), TICK_MS).unref();
+  #label: string | undefined;
   #ticks = 0;
   #idleTicks = 0;
   #refreshing: Promise<unknown> = Promise.resolve();
@@ -71,6 +73,7 @@ export class HostedConversation {
     const find = typeof service === 'function' ? service : async () => service;
 
     this.#options = options;
+    this.#label = settings.label;
     this.#link = new Link({ id, settings, webhook, folder, allTools, find, signal: this.#requests.signal });
     this.#webhooks = webhook === undefined ? undefined : new Webhooks(this.#link, id);
     this.#watches = new WatchList(options.awaited ?? [], () => this.#notifyOfAwaited());
@@ -172,10 +175,16 @@ export class HostedConversation {
   }
 
   /** Says why the host cannot report to monitors or ask gates, or with null that it can again. It never throws. */
-  async setUnguarded(reason: string | null): Promise<void> {
-    const connection = this.#link.current;
-    // Opening it again sends the setting too.
-    await this.#link.change({ unguarded: reason }).catch(() => connection && this.#link.lose(connection));
+  setUnguarded(reason: string | null): Promise<void> {
+    return this.#change({ unguarded: reason });
+  }
+
+  /** For a session that has got a title, or another one. It never throws. */
+  async setLabel(label: string): Promise<void> {
+    if (label === this.#label) return;
+
+    this.#label = label;
+    await this.#change({ label });
   }
 
   /** For an agent that waits out a hold where it stands. It also resolves at a termination, and on closing. */
@@ -207,6 +216,15 @@ export class HostedConversation {
     this.#closing ??= this.#close(options);
     this.#standing.close();
     return this.#closing;
+  }
+
+  async #change(settings: ConversationSettings): Promise<void> {
+    // It would open the conversation again.
+    if (this.#closing) return;
+
+    const connection = this.#link.current;
+    // Opening it again sends the settings too.
+    await this.#link.change(settings).catch(() => connection && this.#link.lose(connection));
   }
 
   async #close({ keep = false, endDurable = false, flushMs = FLUSH_TIMEOUT_MS }: CloseOptions): Promise<void> {

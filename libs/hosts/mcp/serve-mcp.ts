@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { HostedConversation, type ToolResult } from '../core/index.ts';
+import { labelOf } from '../core/label.ts';
 import { refused } from '../core/watch-tools.ts';
 import { asMcpTool, type Request, serveTools } from './tool-server.ts';
 import { DEFAULT_WAIT_MS, MAX_WAIT_MS, MONITOR_ADDENDUM, WAIT_TOOL } from './wait-tool.ts';
@@ -10,16 +11,16 @@ const PROGRESS_EVERY_MS = 10_000;
 const FLUSH_MS = 200;
 
 /** `wakeful mcp`: one conversation for as long as the client stays. The same `name` resumes it. Gives what ends it. */
-export function serveMcp(version: string, name: string = randomUUID()): () => Promise<void> {
+export function serveMcp(version: string, name?: string): () => Promise<void> {
   // A client numbers its requests afresh when it resumes a session, and none of those repeats an earlier one.
   const run = randomUUID();
   const news = new EventEmitter().setMaxListeners(0);
 
   const conversation = new HostedConversation({
-    id: `mcp-${name}`,
+    id: `mcp-${name ?? run}`,
     allTools: true,
     // MCP shows a server nothing of the agent and its other tools, so gates can only judge a watch's start and input.
-    settings: { channel: 'mcp', gatesOnly: true, attended: false },
+    settings: { channel: 'mcp', label: labelOf(process.cwd(), name), gatesOnly: true, attended: false },
     onGuards: (line) => console.error(`${line} Over MCP they see only the commands given to Monitor and MonitorInput.`),
     onMail: () => news.emit('news'),
     onWatches: () => news.emit('news'),

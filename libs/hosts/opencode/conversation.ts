@@ -1,15 +1,14 @@
-import { basename } from 'node:path';
 import type { Tool } from '../../client/index.ts';
 import type { AskUser } from '../core/checks.ts';
 import { exitAs } from '../core/exit-code.ts';
 import { type FindService, HostedConversation } from '../core/index.ts';
+import { labelOf } from '../core/label.ts';
 import type { Mode } from './mode.ts';
 import type { Client, SessionInfo } from './opencode-api.ts';
 import { Questions } from './questions.ts';
 import { Session } from './session.ts';
 import { UserView } from './user-view.ts';
 
-const MAX_LABEL_CHARS = 200;
 const TICK_MS = 1_000;
 
 /** What the conversations of one opencode project share. */
@@ -30,6 +29,7 @@ export class Conversation {
   readonly hosted: HostedConversation;
   /** Absent where nobody is known to see a question. */
   readonly askUser: AskUser | undefined;
+  readonly #directory: string;
   readonly #ticker = setInterval(() => this.root.wake(), TICK_MS).unref();
   #isPromptedBefore = false;
 
@@ -38,6 +38,7 @@ export class Conversation {
     const id = `opencode-${info.id}`;
 
     this.mode = mode;
+    this.#directory = directory;
     this.root = new Session(client, info, this);
     this.view = new UserView(client, mode, id, this.root);
     this.questions = new Questions(this.view);
@@ -51,7 +52,7 @@ export class Conversation {
         channel: 'opencode',
         wakeable: mode !== 'one-shot',
         attended: mode === 'terminal',
-        label: (basename(directory) || directory).slice(0, MAX_LABEL_CHARS),
+        label: labelFor(directory, info),
         // opencode asks nothing before it runs a project's own plugins.
         trustWorkspace: !/^(?:1|true)$/i.test(process.env.OPENCODE_DISABLE_PROJECT_CONFIG ?? ''),
         context: { agentType: 'opencode', ...context },
@@ -71,6 +72,10 @@ export class Conversation {
 
   get needsStepToFinish(): boolean {
     return this.mode === 'one-shot' && Boolean(this.hosted.guards?.items.some(({ gate }) => gate?.before === 'finish'));
+  }
+
+  noteInfo(info: SessionInfo): void {
+    void this.hosted.setLabel(labelFor(this.#directory, info));
   }
 
   /** Closing it would end no watch, and lose no hold. */
@@ -104,4 +109,9 @@ export class Conversation {
     }
     await this.hosted.close();
   }
+}
+
+/** Until a model has named a session, its title is "New session" and the time. */
+function labelFor(directory: string, { title }: SessionInfo): string {
+  return labelOf(directory, title?.startsWith('New session - ') ? undefined : title);
 }

@@ -7,6 +7,7 @@ export interface Rule {
 }
 
 export interface SessionInfo {
+  title?: string;
   id: string;
   parentID?: string;
   agent?: string;

@@ -166,7 +166,7 @@ export class Session {
   }
 
   noteEvent({ type, properties }: SessionEvent): void {
-    if (type === 'session.updated') this.info = properties.info;
+    if (type === 'session.updated') this.#noteInfo(properties.info);
     else if (type === 'message.part.updated') this.#run.notePart(properties.part);
     else if (type === 'session.error') this.#run.hasFailed = properties.error?.name !== 'MessageAbortedError';
     else if (type === 'session.status' && properties.status.type !== 'idle') this.#becomeBusy();
@@ -182,6 +182,11 @@ export class Session {
     } else if (type === 'permission.replied' || type === 'question.replied' || type === 'question.rejected') {
       if (this.#dialogs.delete(properties.requestID)) this.agent.setWaiting(this.#dialogs.size > 0);
     }
+  }
+
+  #noteInfo(info: SessionInfo): void {
+    this.info = info;
+    if (!this.#parent) this.conversation.noteInfo(info);
   }
 
   #newRun(): Run {

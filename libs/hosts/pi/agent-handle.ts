@@ -35,6 +35,8 @@ export interface AgentHandle extends Checks {
   release?(): Promise<void>;
   /** Only the root has it: what its user is told of the watches as it leaves. */
   leavingNotice?(): string | undefined;
+  /** Only the root has it. */
+  setLabel?(label: string): void;
   leave(options: { keep: boolean }): Promise<void>;
 }
 

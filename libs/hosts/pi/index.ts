@@ -1,5 +1,6 @@
 // The files that `wakeful install pi` has written import this one by its path.
 import { findLocalService } from '../core/find-service.ts';
+import { labelOf } from '../core/label.ts';
 import type { Pi } from './pi-api.ts';
 import { Session, withSilentAnswer } from './session.ts';
 import { ShellRules } from './shell-rules.ts';
@@ -42,6 +43,7 @@ export function extend(pi: Pi, { node }: { node: string }): void {
   });
 
   pi.on('input', async (input) => ({ action: (await session?.admitsInput(input)) === false ? 'handled' : 'continue' }));
+  pi.on('session_info_changed', (_event, { cwd }) => session?.handle.setLabel?.(labelOf(cwd, pi.getSessionName())));
   pi.on('session_compact', () => session?.usage.report());
   pi.on('session_tree', () => session?.usage.report());
   pi.on('ui_prompt_start', () => session?.noteDialog(true));

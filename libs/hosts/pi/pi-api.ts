@@ -116,6 +116,7 @@ export interface ToolCallEvent {
 interface Events {
   session_start: unknown;
   session_shutdown: { reason: 'quit' | 'reload' | 'new' | 'resume' | 'fork' };
+  session_info_changed: unknown;
   session_compact: unknown;
   session_tree: unknown;
   ui_prompt_start: unknown;

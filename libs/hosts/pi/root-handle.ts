@@ -64,6 +64,7 @@ export function createRootHandle(options: RootOptions): AgentHandle {
     ask: (method, ...args) => invoke(conversation.root, method, args),
     release: () => conversation.release(),
     leavingNotice: () => conversation.leavingNotice,
+    setLabel: (label) => void conversation.setLabel(label),
     leave(closing) {
       socket?.close();
       return conversation.close(closing);

@@ -1,8 +1,8 @@
-import { basename } from 'node:path';
 import { type Hold, NOTHING_TO_REPORT, type TerminationResult, type Tool } from '../../client/index.ts';
 import { describeTermination } from '../core/agent-message.ts';
 import { exitAs } from '../core/exit-code.ts';
 import type { FindService, Handover, HostedAgent } from '../core/index.ts';
+import { labelOf } from '../core/label.ts';
 import { unlessAborted } from '../core/waiting.ts';
 import { runsCommands } from '../core/watch-tools.ts';
 import { activityOf, textOf } from './activity.ts';
@@ -15,7 +15,6 @@ import { piTool } from './tools.ts';
 import { UserView } from './user-view.ts';
 
 const NAME = 'wakeful';
-const MAX_LABEL_CHARS = 200;
 const MAX_QUEUED_PROMPTS = 100;
 // To quit or change sessions, pi aborts the run and waits until it is idle. A wake at that moment would hold it up.
 const COOLDOWN_AFTER_ABORT_MS = 1_000;
@@ -48,7 +47,6 @@ export class Session {
 
     const { model } = context;
     const id = `pi-${context.sessionManager.getSessionId()}`;
-    const label = [basename(context.cwd) || context.cwd, pi.getSessionName()].filter(Boolean).join(': ');
     this.#view = new UserView(context, id);
     this.handle = joinConversation(context, {
       id,
@@ -59,7 +57,7 @@ export class Session {
         // `pi -p` exits after one turn.
         wakeable: context.hasUI,
         attended: context.hasUI,
-        label: label.slice(0, MAX_LABEL_CHARS),
+        label: labelOf(context.cwd, pi.getSessionName()),
         trustWorkspace: context.isProjectTrusted(),
         context: { agentType: 'pi', tools: pi.getActiveTools(), model: model && `${model.provider}/${model.id}` },
       },

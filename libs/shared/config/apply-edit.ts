@@ -51,7 +51,7 @@ export const APPLIES: Table = {
   delivery: { receiptTimeoutMs: 'live', allowedWebhookOrigins: 'live' },
   server: { host: 'restart', port: 'restart', allowedHosts: 'live' },
   machine: { name: 'restart', leaseMs: 'restart', startTimeoutMs: 'live' },
-  retention: { endedMs: 'live', terminatedMs: 'live' },
+  retention: { endedMs: 'live', terminatedMs: 'live', historyMs: 'live' },
   sandbox: 'live',
 };
 

@@ -107,6 +107,7 @@ export const configSchema = z
           365 * DAY_MS,
           'How long a terminated conversation waits for its host to end it, a held one for its release, and one that is away for its host.',
         ),
+        historyMs: whole(30 * DAY_MS, 0, 3_650 * DAY_MS, "How long an ended conversation's summary is kept."),
       })
       .prefault({}),
     sandbox: sandboxSchema.optional().describe('Runs every command in bubblewrap. Default: no sandbox.'),

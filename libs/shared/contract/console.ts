@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { conversationSchema } from './conversations.ts';
 import { count, openSet, time } from './fields.ts';
 import { machineSchema, statusSchema } from './machines.ts';
 import { monitorSchema } from './monitors.ts';
@@ -13,6 +14,7 @@ export const overviewSchema = z
     attention: z.object({
       watches: z.array(watchSchema).describe('They have lost lines or a wake, or their watcher. Latest first.'),
       monitors: z.array(monitorSchema).describe('They are failing, or their file is broken.'),
+      held: z.array(conversationSchema).describe('They wait for a person. Latest first.'),
       leftOut: count,
     }),
   })
@@ -48,6 +50,16 @@ export const consoleLinkSchema = z.object({
   path: z.string().describe("Open it in a browser, after the service's address. It works once."),
   expiresAt: time,
 });
+
+/** Some of those that fit a search, and how many fit in all. */
+export interface Found<Item> {
+  items: Item[];
+  total: number;
+}
+
+export function foundOf<Item>(item: z.ZodType<Item>): z.ZodType<Found<Item>> {
+  return z.object({ items: z.array(item), total: count });
+}
 
 export type Overview = z.output<typeof overviewSchema>;
 export type Moment = z.output<typeof timelineEntrySchema>;

@@ -121,6 +121,10 @@ export const definitionSchema = z
 
 export const changeSchema = z.strictObject(changeableFields).partial().meta({ id: 'MonitorChange' });
 
+export const ACTION_OUTCOMES = ['recorded', 'pending', 'delivered', 'unknown', 'lost'] as const;
+
+export const actionOutcome = openSet(ACTION_OUTCOMES);
+
 const actionSchema = z.object({
   kind: openSet([...ACTIONS, 'finding']),
   at: time,
@@ -130,6 +134,7 @@ const actionSchema = z.object({
   exception: exceptionValue.nullable(),
   lastLook: z.boolean().describe('It comes from the look at the end, and was only recorded.'),
   shadow: z.boolean().optional().describe('The monitor is a shadow, so this was only recorded.'),
+  outcome: actionOutcome.optional().describe('Whether the agent was told. With `recorded`, nothing was sent to it.'),
 });
 
 const fileErrorSchema = z.object({ path: z.string(), line: z.int(), message: z.string() });
@@ -139,6 +144,7 @@ export const monitorSchema = z
     ...definitionSchema.shape,
     description: z.string(),
     conversationId: z.string().nullable().describe('Null for the definition that every conversation gets.'),
+    conversationLabel: z.string().optional(),
     source: openSet(['plugin', 'user', 'workspace', 'global', 'conversation']),
     path: z.string().nullable(),
     state: openSet(['qualifying', 'skipped', 'running', 'blind', 'paused', 'backoff', 'invalid', 'stopped']),
@@ -171,6 +177,7 @@ export type RuleStep = z.output<typeof stepSchema>;
 export type MonitorDefinition = z.output<typeof definitionSchema>;
 export type MonitorChange = z.output<typeof changeSchema>;
 export type MonitorAction = z.output<typeof actionSchema>;
+export type ActionOutcome = (typeof ACTION_OUTCOMES)[number];
 export type FileError = z.output<typeof fileErrorSchema>;
 
 /** A tree monitor's definition, with its defaults filled in, and its live state. */

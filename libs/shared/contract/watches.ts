@@ -94,6 +94,7 @@ export const watchSchema = z
   .object({
     monitorId: z.string(),
     conversationId: z.string(),
+    conversationLabel: z.string().optional().describe("In an operator's lists."),
     agentId: z.string(),
     machine: z.string(),
     description: z.string(),

@@ -56,7 +56,9 @@ export function workspaceOf(record: ConversationRecord): string | undefined {
   return storedSettings(record).workspace;
 }
 
-function storedSettings(record: ConversationRecord): Omit<ConversationSettings, 'context'> & { context?: string } {
+export function storedSettings(
+  record: ConversationRecord,
+): Omit<ConversationSettings, 'context'> & { context?: string } {
   try {
     return Object.fromEntries(Object.entries(record.settings).map(([name, json]) => [name, JSON.parse(json)]));
   } catch {

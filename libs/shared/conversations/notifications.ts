@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { key } from '../platform/store/keys.ts';
 import { encode } from '../platform/store/record-type.ts';
 import type { Transaction } from '../platform/store/transaction.ts';
+import { addToJournal } from './journal.ts';
 
 /** The most that wait for a wake worker. Past that, the oldest go. */
 const MAX_NEW = 10_000;
@@ -40,4 +41,9 @@ export type Notification = z.output<typeof notificationSchema>;
 export function addNotification(tx: Transaction, notification: Omit<Notification, 'at'>): void {
   tx.write('RPUSH', NEW_NOTIFICATIONS, encode({ ...notification, at: tx.now.wallMs }));
   tx.write('LTRIM', NEW_NOTIFICATIONS, -MAX_NEW, -1);
+
+  // Every other kind comes with an action or an ending, which history has already.
+  const { kind, conversation, monitor } = notification;
+  if (kind === 'blind')
+    addToJournal(tx, conversation, { type: 'acted', actions: [{ kind, monitor, outcome: 'recorded' }] });
 }

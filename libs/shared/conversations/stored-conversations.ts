@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Problem } from '../contract/fields.ts';
 import { isStoreDiskFull } from '../platform/store/errors.ts';
 import { key } from '../platform/store/keys.ts';
@@ -14,6 +15,7 @@ import {
   LEASES,
   RELEASED,
 } from './conversation-record.ts';
+import { aboutOf, addToJournal } from './journal.ts';
 
 // Whoever closes a conversation goes on to stop its work. After this long, the sweep does.
 const LOST_CLOSE_MS = 2_000;
@@ -38,6 +40,10 @@ export function applyToConversation(
   const { uid } = conversation;
   const { record, effects } = changeConversation(conversation, event, tx.now);
   tx.put(CONVERSATION, uid, record);
+
+  const about = record === conversation ? undefined : aboutOf(record);
+  const isNews = about && (conversation.revision === 0 || !isDeepStrictEqual(about, aboutOf(conversation)));
+  if (isNews) addToJournal(tx, uid, { type: 'about', about });
 
   for (const effect of effects) {
     if (effect.type === 'renew_lease') renewLease(tx, record);

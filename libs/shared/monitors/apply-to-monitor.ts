@@ -1,5 +1,6 @@
 import type { ConversationEvent } from '../conversations/change-conversation.ts';
 import { CONVERSATION } from '../conversations/conversation-record.ts';
+import { addToJournal } from '../conversations/journal.ts';
 import { addNotification, type Notification } from '../conversations/notifications.ts';
 import { conversationPlaces } from '../conversations/places.ts';
 import { applyToConversation, monitorsTopic } from '../conversations/stored-conversations.ts';
@@ -23,6 +24,9 @@ export async function applyToMonitor(
   const { record, effects } = changeMonitor(monitor, event, tx.now);
   tx.put(MONITOR, monitor.id, record);
   for (const effect of effects) await applyEffect(store, tx, record, effect);
+
+  const monitorCostNanoUsd = record.counters.costNanoUsd - monitor.counters.costNanoUsd;
+  if (monitorCostNanoUsd > 0) addToJournal(tx, monitor.conversation, { type: 'spent', spent: { monitorCostNanoUsd } });
   return record;
 }
 
@@ -57,6 +61,8 @@ async function applyEffect(
       return tx.count(effect.tally);
     case 'warn':
       return tx.warn({ monitorId: id, monitor: monitor.name }, effect.message);
+    case 'note_actions':
+      return addToJournal(tx, uid, { type: 'acted', actions: effect.notes });
     case 'queue_directives':
       return queueDirectives(store, tx, monitor, effect.directives);
 

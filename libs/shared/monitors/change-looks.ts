@@ -196,8 +196,10 @@ function afterLook(
     restsOnEvents: (outcome.restsOnEvents && isUnedited) || undefined,
   };
   // A last look is only recorded.
-  if (monitor.phase === 'closing')
+  if (monitor.phase === 'closing') {
+    noteActions(outcome, step);
     return monitor.owesLook ? requestLook(monitor, step) : { ...monitor, phase: 'closed' };
+  }
 
   const acted = act(monitor, outcome, step);
   if (acted.phase === 'closed') return acted;
@@ -205,9 +207,11 @@ function afterLook(
 }
 
 /** Carries out what a look or a gate has decided. */
-export function act(monitor: MonitorRecord, deeds: Deeds, { now, effects }: Step): MonitorRecord {
+export function act(monitor: MonitorRecord, deeds: Deeds, step: Step): MonitorRecord {
+  const { now, effects } = step;
   const { sealedMemory = monitor.sealedMemory, directives, sealedResult, sealedHold, notifications = [] } = deeds;
 
+  noteActions(deeds, step);
   if (sealedResult) effects.push({ type: 'terminate', sealedResult });
   if (sealedHold) effects.push({ type: 'hold', sealed: sealedHold });
   if (directives.length > 0) effects.push({ type: 'queue_directives', directives });
@@ -217,6 +221,10 @@ export function act(monitor: MonitorRecord, deeds: Deeds, { now, effects }: Step
   const counts = { ...deeds.counts, directives: directives.length };
   const counted = addToCounters({ ...monitor, sealedMemory, directedAt }, counts);
   return sealedResult ? { ...counted, phase: 'closed' } : counted;
+}
+
+function noteActions({ notes = [] }: Deeds, { effects }: Step): void {
+  if (notes.length > 0) effects.push({ type: 'note_actions', notes });
 }
 
 /** No tick will ask an idle monitor for its next look. */

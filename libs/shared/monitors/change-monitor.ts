@@ -12,6 +12,7 @@ import {
   requestLook,
 } from './change-looks.ts';
 import { MAX_FINDINGS } from './findings.ts';
+import { REMEMBERED_ACTIONS } from './memory.ts';
 import { countersFor } from './model-cost.ts';
 import type { MonitorEffect, MonitorEvent, Step } from './monitor-events.ts';
 import {
@@ -25,6 +26,8 @@ import {
 } from './monitor-record.ts';
 
 const MODEL_FAILED = 'model';
+// Releases are directives too, and directives may settle in any order.
+const KEPT_OUTCOMES = 4 * REMEMBERED_ACTIONS;
 
 export const NO_COUNTS: MonitorCounters = {
   looks: 0,
@@ -112,7 +115,10 @@ function decide(monitor: MonitorRecord, event: MonitorEvent, step: Step): Monito
     }
 
     case 'directive_settled': {
-      const counted = addToCounters(monitor, event.delivered ? { directivesDelivered: 1 } : { directivesDropped: 1 });
+      const { directiveId, outcome } = event;
+      const settled = [...(monitor.settled ?? []), { directiveId, outcome }].slice(-KEPT_OUTCOMES);
+      const counts = outcome === 'delivered' ? { directivesDelivered: 1 } : { directivesDropped: 1 };
+      const counted = addToCounters({ ...monitor, settled }, counts);
       if (monitor.awaitsReceiptUntil === undefined) return counted;
 
       // The sweep asks for the look that was put off.

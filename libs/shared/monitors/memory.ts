@@ -1,4 +1,5 @@
 import type { MonitorAction } from '../contract/monitors.ts';
+import type { RememberedAction } from './action-outcome.ts';
 
 /** What a tree monitor carries from one look to the next. A look that is abandoned changes none of it. */
 export interface Memory {
@@ -14,7 +15,7 @@ export interface Memory {
   /** For a gate: how far each episode that it held for may get before it applies again. */
   allowances?: Record<string, number>;
   /** The latest, oldest first. */
-  actions: MonitorAction[];
+  actions: RememberedAction[];
 }
 
 export interface Escalation {
@@ -25,7 +26,7 @@ export interface Escalation {
   releasedAt?: number;
 }
 
-const REMEMBERED_ACTIONS = 5;
+export const REMEMBERED_ACTIONS = 5;
 
 export function withActions(memory: Memory, actions: MonitorAction[]): Memory {
   return { ...memory, actions: [...memory.actions, ...actions].slice(-REMEMBERED_ACTIONS) };

@@ -1,4 +1,6 @@
 import type { DirectiveKind } from '../contract/deliveries.ts';
+import type { ActionOutcome } from '../contract/monitors.ts';
+import type { ActionNote } from '../conversations/journal.ts';
 import type { Tally } from '../platform/metrics/metrics.ts';
 import type { Time } from '../platform/store/clock.ts';
 import type { BlindSpot, MonitorCounters, MonitorPlan } from './monitor-record.ts';
@@ -25,6 +27,8 @@ export interface Deeds {
   /** Absent if it is as it was. */
   sealedMemory?: string;
   directives: NewDirective[];
+  /** What history keeps of its actions. */
+  notes?: ActionNote[];
   /** Present if it terminates the conversation, or puts it on hold. */
   sealedResult?: string;
   sealedHold?: string;
@@ -57,7 +61,7 @@ export type MonitorEvent =
   | { type: 'blind_spots_mended'; fingerprints: string[] }
   /** Its conversation's hold was lifted, or its host has come back. */
   | { type: 'released'; wasOwn: boolean }
-  | { type: 'directive_settled'; delivered: boolean };
+  | { type: 'directive_settled'; directiveId: string; outcome: ActionOutcome };
 
 export type MonitorEffect =
   /** Adds a job that asks for a look. */
@@ -71,6 +75,7 @@ export type MonitorEffect =
   | { type: 'hold'; sealed: string }
   | { type: 'notify'; kind: 'notify' | 'deny' | 'blind'; sealed: string }
   | { type: 'queue_directives'; directives: NewDirective[] }
+  | { type: 'note_actions'; notes: ActionNote[] }
   | { type: 'count'; tally: Tally }
   | { type: 'warn'; message: string };
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ACTION_OUTCOMES } from '../contract/monitors.ts';
 import { inSchedule } from '../platform/store/indexes.ts';
 import { key } from '../platform/store/keys.ts';
 import type { RecordType } from '../platform/store/record-type.ts';
@@ -80,6 +81,8 @@ const common = {
   findingsDroppedAt: z.number().optional(),
   troubledAt: z.number().optional(),
   directedAt: z.number().optional(),
+  /** What became of its latest directives. */
+  settled: z.array(z.object({ directiveId: z.string(), outcome: z.enum(ACTION_OUTCOMES) })).optional(),
 
   counters: z.object({
     looks: z.number(),

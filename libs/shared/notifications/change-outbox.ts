@@ -22,6 +22,7 @@ export type OutboxEvent =
 
 export type OutboxEffect =
   | { type: 'send'; message: Message }
+  | { type: 'sent'; message: Message }
   | { type: 'failed'; reason: string; times: number }
   | { type: 'recovered' }
   | { type: 'began_losing' };
@@ -115,7 +116,8 @@ function settle(outbox: Outbox, event: Extract<OutboxEvent, { type: 'settled' }>
 
   const reason = event.failure;
   if (reason === undefined) {
-    return { record: { ...rest, messages: others }, effects: failure ? [{ type: 'recovered' }] : [] };
+    const sent: OutboxEffect = { type: 'sent', message };
+    return { record: { ...rest, messages: others }, effects: failure ? [sent, { type: 'recovered' }] : [sent] };
   }
 
   const times = (failure?.times ?? 0) + 1;

@@ -14,6 +14,7 @@ import type { Redactor } from '../redaction/redactor.ts';
 import { type Item, type Words, wordsPlace } from './outbox-record.ts';
 import { plainLine } from './plain-text.ts';
 import { type Addressee, applyToOutboxes } from './stored-outboxes.ts';
+import { resumeCommand } from './what-to-type.ts';
 
 const AT_ONCE = 200;
 
@@ -79,6 +80,8 @@ async function wordsOf(
   return {
     conversationId: conversation?.id ?? null,
     project: project ? plainLine(project, redactor) : undefined,
+    isLabel: conversation?.label ? true : undefined,
+    resume: watch && conversation && resumeCommand({ ...conversation, workspace: conversation.workspace ?? undefined }),
     message: message ? plainLine(message, redactor) : undefined,
     hasNoAgent: (conversation?.channel === 'cli' && !conversation.treeMonitors) || undefined,
   };

@@ -53,6 +53,10 @@ export type Outbox = z.output<typeof outboxSchema>;
 export interface Words {
   conversationId: string | null;
   project?: string;
+  /** `project` is the conversation's label, which names it well enough. */
+  isLabel?: true;
+  /** The command that resumes it in its host. */
+  resume?: string;
   message?: string;
   /** It is the conversation of a `wakeful watch`, which nobody can resume. */
   hasNoAgent?: true;

@@ -1,7 +1,6 @@
-import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { Redactor } from '../redaction/redactor.ts';
-import { plainLine, shellWord } from './plain-text.ts';
+import { plainLine } from './plain-text.ts';
 
 const redactor = new Redactor(['hunter2hunter2']);
 
@@ -15,12 +14,4 @@ test('a secret is hidden when a control code or the cut falls inside it', () => 
   const cut = plainLine(`${'x '.repeat(292)}hunter2hunter2 ${'y '.repeat(50)}`, redactor);
   expect(cut).toMatch(/…\[cut]$/);
   expect(cut).not.toContain('hunter');
-});
-
-test.each(['chat-1', "it's $(echo no) `x` *", '~', "a\nb'\\\x1b[0m1", 'é\u202e'])('bash reads %j back', (text) => {
-  const word = shellWord(text);
-  expect(word).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
-  expect(
-    execFileSync('bash', ['--norc', '-c', `printf %s ${word}`], { encoding: 'utf8', env: { PATH: process.env.PATH } }),
-  ).toBe(text);
 });

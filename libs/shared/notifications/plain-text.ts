@@ -4,7 +4,6 @@ import type { Redactor } from '../redaction/redactor.ts';
 
 const MAX_LINE_BYTES = 600;
 const READ_CHARS = 4_096;
-const UNSEEN = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 
 /** Redacted and short. It is one line, so that a model's words cannot pass for a line of ours. */
 export function plainLine(text: string, redactor: Redactor): string {
@@ -12,13 +11,4 @@ export function plainLine(text: string, redactor: Redactor): string {
   const visible = visibleText(text.toWellFormed()).replace(/\p{Bidi_Control}/gu, '');
   const line = redactor.excerpt(visible, READ_CHARS, READ_CHARS).replace(/\s+/g, ' ').trim();
   return Buffer.byteLength(line) > MAX_LINE_BYTES ? markCut(line, MAX_LINE_BYTES) : line;
-}
-
-/** One word for a shell, on one line and with no control code. */
-export function shellWord(text: string): string {
-  if (/^[\w.,:/@+-]+$/.test(text)) return text;
-  if (text.search(UNSEEN) === -1) return `'${text.replaceAll("'", "'\\''")}'`;
-
-  const inHex = (char: string): string => Buffer.from(char).toString('hex').replace(/../g, '\\x$&');
-  return `$'${text.replace(/['\\]/g, '\\$&').replace(UNSEEN, inHex)}'`;
 }

@@ -1,3 +1,4 @@
+import { addToJournal } from '../conversations/journal.ts';
 import { UnreadableState } from '../platform/errors/failure.ts';
 import type { Logger } from '../platform/logging/logger.ts';
 import { logUnreadable } from '../platform/store/retry.ts';
@@ -28,6 +29,11 @@ export async function applyToOutbox(
   const { record, effects } = changeOutbox(stored ?? emptyOutbox(id), event, tx.now.uptimeMs);
   tx.put(OUTBOX, id, record);
   for (const effect of effects) tx.onCommit(() => logEffect(log, name, effect));
+
+  const told = effects.flatMap((effect) => (effect.type === 'sent' ? effect.message.items : []));
+  for (const { conversation, kind, monitor, at: from, count } of told) {
+    addToJournal(tx, conversation, { type: 'person_told', kind, monitor, from, count });
+  }
   return effects.find((effect) => effect.type === 'send')?.message;
 }
 

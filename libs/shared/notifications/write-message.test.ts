@@ -36,7 +36,7 @@ test('counts what it has no room for, and never leaves out a hold for a denial',
 
   expect(text).toMatch(/^12 conversations need attention\.\n\nshop \(last\)\nHeld by/);
   expect(text).toContain('\nAnd 4 more.\n');
-  expect(text).toMatch(/And 2 more\. To see them: wakeful console$/);
+  expect(text).toMatch(/And 2 more\. To see them: wakeful history$/);
 });
 
 test('does not ask for a conversation to be resumed that has no agent', () => {

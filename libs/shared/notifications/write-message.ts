@@ -1,10 +1,11 @@
 // Puts a message into words: which project, what happened, and what to type.
 
 import type { Seal } from '../platform/crypto/seal.ts';
+import { typedWord } from '../platform/text/shell-word.ts';
 import { isoTime } from '../platform/time/iso-time.ts';
 import { byConversation } from './change-outbox.ts';
 import { countOf, type Item, type Message, type Words, wordsPlace } from './outbox-record.ts';
-import { shellWord } from './plain-text.ts';
+import { commandFor } from './what-to-type.ts';
 
 const MOST_URGENT_FIRST: Item['kind'][] = ['hold', 'terminate', 'blind', 'config', 'watch_ended', 'notify', 'deny'];
 const MAX_CONVERSATIONS = 10;
@@ -41,7 +42,7 @@ export function writeMessage({ id, items, lost }: Message, seal: Seal, wallMs: n
   const paragraphs = [
     conversations > 1 && `${conversations} conversations need attention.`,
     ...groups.slice(0, MAX_CONVERSATIONS).map((group) => aboutConversation(group, maxItems, wallMs)),
-    unnamed > 0 && `And ${unnamed} more. To see them: wakeful console`,
+    unnamed > 0 && `And ${unnamed} more. To see them: wakeful history`,
     lost > 0 && `${lost} more ${lost === 1 ? 'notification was' : 'notifications were'} dropped unsent.`,
   ];
 
@@ -50,14 +51,14 @@ export function writeMessage({ id, items, lost }: Message, seal: Seal, wallMs: n
 }
 
 function aboutConversation(items: Opened[], maxItems: number, wallMs: number): string {
-  const { conversationId: id, project } = items[0] ?? {};
+  const { conversationId: id, project, isLabel } = items[0] ?? {};
   const shown = items.slice(0, maxItems);
   const more = countOf(items.slice(maxItems));
 
   const nameless = items[0]?.kind === 'config' ? 'Wakeful' : 'a conversation that is gone';
-  const name = id ? shellWord(id) : nameless;
+  const name = id ? typedWord(id) : nameless;
   return [
-    project ? `${project} (${name})` : name,
+    isLabel ? project : project ? `${project} (${name})` : name,
     ...shown.map((item) => whatHappened(item, wallMs)),
     ...(more > 0 ? [`And ${more} more.`] : []),
     ...new Set(id ? shown.map((item) => whatToType(item, id)) : []),
@@ -81,14 +82,13 @@ function whatHappened({ kind, monitor, message, count, at, hasNoAgent }: Opened,
   return `${what}${notes.length > 0 ? ` (${notes.join(', from ')})` : ''}${message ? `: ${message}` : '.'}`;
 }
 
-function whatToType({ kind, monitor, hasNoAgent }: Opened, id: string): string {
-  const word = shellWord(id);
-  const argument = id.startsWith('-') ? `-- ${word}` : word;
+function whatToType({ kind, monitor, hasNoAgent, resume }: Opened, id: string): string {
+  const word = typedWord(id);
 
-  if (kind === 'hold') return `To let it go on: wakeful release ${argument}`;
-  if (kind === 'terminate') return `To see why: wakeful outcome ${argument}`;
+  if (kind === 'hold') return `To let it go on: ${commandFor('release', id)}`;
+  if (kind === 'terminate') return `To see why: ${commandFor('outcome', id)}`;
   if (kind === 'watch_ended' && hasNoAgent) return `To read its output: wakeful monitors output ${monitor}`;
-  if (kind === 'watch_ended') return 'Resume the conversation, and its agent will be told.';
+  if (kind === 'watch_ended') return `Resume the conversation, and its agent will be told: ${resume ?? word}`;
   if (!monitor) return `Check on the agent. To see its guards: wakeful monitors list --conversation ${word}`;
-  return `To see more: wakeful monitors get ${shellWord(monitor)} --conversation ${word}`;
+  return `To see more: wakeful monitors get ${typedWord(monitor)} --conversation ${word}`;
 }

@@ -1,6 +1,6 @@
 // What operators are shown of the whole service. Nothing is decided by it.
 
-import { CONVERSATION, LEASES } from '../conversations/conversation-record.ts';
+import { CONVERSATION, type ConversationRecord, HELD, LEASES } from '../conversations/conversation-record.ts';
 import { DOORBELL } from '../deliveries/doorbell.ts';
 import { LOOKS, MONITOR, SCHEDULES, TICKS, TROUBLED_MONITORS } from '../monitors/monitor-record.ts';
 import { specsOf } from '../monitors/registry-records.ts';
@@ -71,22 +71,23 @@ export async function readLoad(store: Store): Promise<Load> {
 
 export interface Trouble {
   watches: WatchRecord[];
-  monitors: (StoredMonitor & { conversationId: string })[];
+  monitors: (StoredMonitor & { conversation: ConversationRecord })[];
+  held: ConversationRecord[];
   total: number;
   openConversations: number;
 }
 
-/** The watches and monitors that most lately came to need attention. */
+/** The watches, monitors and conversations that most lately came to need attention. */
 export async function readTrouble(store: Store, limit: number): Promise<Trouble> {
   const newest = (list: string): Promise<string[]> => store.call('ZREVRANGE', list, 0, limit - 1);
   const size = (list: string): Promise<number> => store.call('ZCARD', list);
 
-  const [watches, monitors, troubledWatches, troubledMonitors, openConversations] = await Promise.all([
+  const [watches, monitors, held, openConversations, ...sizes] = await Promise.all([
     newest(TROUBLED_WATCHES).then((ids) => store.readAll(WATCH, ids)),
     newest(TROUBLED_MONITORS).then((ids) => store.readAll(MONITOR, ids)),
-    size(TROUBLED_WATCHES),
-    size(TROUBLED_MONITORS),
+    newest(HELD).then((uids) => store.readAll(CONVERSATION, uids)),
     size(LEASES),
+    ...[TROUBLED_WATCHES, TROUBLED_MONITORS, HELD].map(size),
   ]);
 
   const described = monitors.map(async (monitor) => {
@@ -94,12 +95,13 @@ export async function readTrouble(store: Store, limit: number): Promise<Trouble>
       store.readAll(CONVERSATION, [monitor.conversation]),
       store.call<string | null>('HGET', specsOf(monitor.conversation), monitor.id),
     ]);
-    return conversation && sealedSpec ? [{ monitor, sealedSpec, conversationId: conversation.id }] : [];
+    return conversation && sealedSpec ? [{ monitor, sealedSpec, conversation }] : [];
   });
   return {
     watches,
     monitors: (await Promise.all(described)).flat(),
-    total: troubledWatches + troubledMonitors,
+    held,
+    total: sizes.reduce((sum, one) => sum + one, 0),
     openConversations,
   };
 }

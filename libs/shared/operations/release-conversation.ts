@@ -5,6 +5,7 @@ import {
   pausedAt,
   RELEASED,
 } from '../conversations/conversation-record.ts';
+import { addToJournal } from '../conversations/journal.ts';
 import { conversationPlaces } from '../conversations/places.ts';
 import { applyToConversation } from '../conversations/stored-conversations.ts';
 import { applyToMonitor } from '../monitors/apply-to-monitor.ts';
@@ -41,6 +42,10 @@ export function releaseConversation(store: Store, seal: Seal, uid: string): Prom
       released: true,
     });
     await queueDirectives(store, tx, { id: hold.monitorId, conversation: uid }, [{ ...directive, isEssential: true }]);
+    addToJournal(tx, uid, {
+      type: 'acted',
+      actions: [{ kind: 'release', monitor, outcome: 'pending', directiveId: directive.id }],
+    });
 
     return applyToConversation(tx, before, { type: 'released' });
   });

@@ -30,6 +30,15 @@ export function addUsage(usage: Usage, { inputTokens, outputTokens, cachedInputT
   else usage.unpricedTokens = (usage.unpricedTokens ?? 0) + inputTokens + outputTokens;
 }
 
+export function usageSince(before: Usage, after: Usage): Required<Omit<Usage, 'cachedInputTokens'>> {
+  return {
+    inputTokens: after.inputTokens - before.inputTokens,
+    outputTokens: after.outputTokens - before.outputTokens,
+    costNanoUsd: after.costNanoUsd - before.costNanoUsd,
+    unpricedTokens: (after.unpricedTokens ?? 0) - (before.unpricedTokens ?? 0),
+  };
+}
+
 export function shownUsage(usage: Usage): ShownUsage {
   const { inputTokens, outputTokens, cachedInputTokens = 0, costNanoUsd, unpricedTokens = 0 } = usage;
   return { inputTokens, outputTokens, cachedInputTokens, costUsd: costNanoUsd / NANO, unpricedTokens };

@@ -7,6 +7,7 @@ import { signalApi } from '../platform/store/signals.ts';
 import type { Store } from '../platform/store/store.ts';
 import type { Transaction } from '../platform/store/transaction.ts';
 import { changeWatch } from './change-watch.ts';
+import { noteWatch } from './note-watch.ts';
 import { keepUntold, notifyOfEnding } from './unheard-endings.ts';
 import type { WatchEffect, WatchEvent } from './watch-events.ts';
 import { refusalKey, textKey, WATCH, watchEndsOf } from './watch-indexes.ts';
@@ -46,6 +47,7 @@ export async function applyToWatch(
 ): Promise<WatchRecord | undefined> {
   const { record, effects } = changeWatch(watch, event, tx.now);
   tx.put(WATCH, watch.id, record);
+  if (record) noteWatch(tx, watch, record);
   for (const effect of effects) await applyEffect(store, tx, record ?? watch, effect);
 
   const hasJustEnded = record?.policy.durable && record.phase === 'ended' && watch.phase !== 'ended';

@@ -1,6 +1,7 @@
 import { CONVERSATION } from '../../conversations/conversation-record.ts';
+import { addToJournal } from '../../conversations/journal.ts';
 import { addJobs, removeIfFinished, removeJob } from '../../deliveries/delivery-queue.ts';
-import { isDelivered, type Outcome, TIMERS } from '../../deliveries/delivery-state.ts';
+import { type Outcome, TIMERS } from '../../deliveries/delivery-state.ts';
 import { ringDoorbell } from '../../deliveries/doorbell.ts';
 import { addToTimeline } from '../../deliveries/timeline.ts';
 import { signalApi } from '../../platform/store/signals.ts';
@@ -8,6 +9,7 @@ import type { Store } from '../../platform/store/store.ts';
 import type { Transaction } from '../../platform/store/transaction.ts';
 import { hasAgentEnded } from '../../tree/stored-trees.ts';
 import { ROOT } from '../../tree/tree.ts';
+import { outcomeOfDirective } from '../action-outcome.ts';
 import { changeMonitor } from '../change-monitor.ts';
 import type { NewDirective } from '../monitor-events.ts';
 import { MONITOR, type MonitorRecord } from '../monitor-record.ts';
@@ -34,7 +36,7 @@ export async function queueDirectives(
 
   for (const { isEssential, ...fields } of wanted) {
     if (fields.kind !== 'terminate' && !fields.isHold && !isEssential && directives.length >= room) {
-      await countOutcome(tx, monitorId, 'dropped');
+      await recordOutcome(tx, { id: fields.id, monitorId, conversation }, 'dropped');
       continue;
     }
 
@@ -93,16 +95,21 @@ async function applyEffect(
       if (isOverdue)
         tx.warn({ monitorId, conversationId }, 'A delivery got no receipt in time, or lost its sender; it is dropped');
       await addToTimeline(tx, conversation, { kind, at: tx.now.wallMs, agentId, outcome, directiveId: id, sealed });
-      return countOutcome(tx, monitorId, outcome);
+      return recordOutcome(tx, directive, outcome);
     }
   }
 }
 
-async function countOutcome(tx: Transaction, monitorId: string, outcome: Outcome): Promise<void> {
+async function recordOutcome(
+  tx: Transaction,
+  { id, monitorId, conversation }: Pick<DirectiveRecord, 'id' | 'monitorId' | 'conversation'>,
+  outcome: Outcome,
+): Promise<void> {
+  const event = { type: 'directive_settled', directiveId: id, outcome: outcomeOfDirective(outcome) } as const;
   tx.count(['directives', outcome, 1]);
+  addToJournal(tx, conversation, event);
 
   const monitor = await tx.tryRead(MONITOR, monitorId);
-  const event = { type: 'directive_settled', delivered: isDelivered(outcome) } as const;
   if (monitor) tx.put(MONITOR, monitorId, changeMonitor(monitor, event, tx.now).record);
 }
 

@@ -11,7 +11,7 @@ const PROBE = 'wakeful:probe';
 // these is sent with the probe's name for every argument. They are listed by how many they take.
 const COMMANDS = [
   'ping time info',
-  'get type scan incr exists persist pttl hgetall hkeys hvals llen scard smembers zcard zpopmin',
+  'get mget type scan incr exists persist pttl hgetall hkeys hvals llen scard smembers zcard zpopmin',
   'pexpire hget hmget hexists hdel lindex lpos lpush rpush rpoplpush sadd srem sismember zrem zscore bzpopmin publish',
   'hset hmset hsetnx hincrby lrange lrem ltrim xtrim zadd zrange zrangebyscore zrevrange zrevrangebyscore ' +
     'zremrangebyrank zremrangebyscore zunionstore',

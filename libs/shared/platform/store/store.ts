@@ -13,6 +13,7 @@ import { type StoreParts, Transaction } from './transaction.ts';
 
 const MAX_TRIES = 100;
 const MAX_PAUSE_MS = 50;
+const MANY_AT_ONCE = 500;
 
 export interface PageRequest {
   limit: number;
@@ -87,6 +88,25 @@ export class Store {
     };
     const records = await Promise.all(ids.map((id) => this.read(type, id).catch(skip)));
     return records.filter((record) => record !== undefined);
+  }
+
+  /** As `readAll`, for thousands: in few round trips, and past the cache, which they would flush. */
+  async readMany<Value>(type: RecordType<Value>, ids: string[]): Promise<Value[]> {
+    const records: Value[] = [];
+    for (let first = 0; first < ids.length; first += MANY_AT_ONCE) {
+      const keys = ids.slice(first, first + MANY_AT_ONCE).map((id) => keyOf(type, id));
+      const texts = await this.call<(string | null)[]>('MGET', ...keys);
+
+      for (const [index, text] of texts.entries()) {
+        try {
+          if (text !== null) records.push(decode(type.schema, keys[index] ?? '', text));
+        } catch (error) {
+          if (!(error instanceof UnreadableState)) throw error;
+          logUnreadable(this.#parts.log, error);
+        }
+      }
+    }
+    return records;
   }
 
   /** One page of the records in a list, newest first. */

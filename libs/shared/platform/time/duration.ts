@@ -20,3 +20,10 @@ export function duration(ms: number): string {
 export function ago(time: string, now: number): string {
   return `${duration(now - Date.parse(time))} ago`;
 }
+
+/** The milliseconds in an age such as `30m`, `12h`, `7d` or `2w`. Undefined for any other text. */
+export function parseAge(text: string): number | undefined {
+  const [, count, unit = ''] = /^(\d+(?:\.\d+)?)([a-z])$/.exec(text) ?? [];
+  const seconds = { s: 1, m: 60, h: 3_600, d: 86_400, w: 604_800 }[unit];
+  return seconds && Number(count) * seconds * 1_000;
+}

@@ -58,13 +58,14 @@ function build() {
     .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => `${folder}/${file}`))
     .filter((file) => /(?<!\.test)\.(ts|lua|html|css|svg|json)$/.test(file))
     .sort();
-  const expected = digest(['package-lock.json', 'tsconfig.json', ...sources]);
+  const expected = digest(['package-lock.json', 'tsconfig.json', 'scripts/bundle.js', ...sources]);
   if (existsSync(BIN) && isCurrent(BUILT, expected)) return;
 
   rmSync(BUILT, { force: true });
   rmSync('dist', { recursive: true, force: true });
   run('node_modules/.bin/tsc', []);
   run('node_modules/.bin/tsc', ['--project', 'apps/console']);
+  run(process.execPath, ['scripts/bundle.js']);
   for (const file of sources.filter((name) => !/\.(ts|json)$/.test(name))) cpSync(file, `dist/${file}`);
   chmodSync(BIN, 0o755);
   writeFileSync(BUILT, expected);

@@ -141,10 +141,8 @@ describe('audit', () => {
     const folders = ['c/projects', 'p/sessions', 's', 'set'];
 
     const { code, stdout } = await place.run(['audit'], env);
-    expect([code, stdout]).toEqual([
-      0,
-      expect.stringContaining(folders.map((name) => join(place.work, name)).join('\n  ')),
-    ]);
+    expect(code).toBe(0);
+    for (const name of folders) expect(stdout).toContain(`\n  ${join(place.work, name)}\n`);
 
     for (const folder of folders) place.write(`${folder}/a.jsonl`, piSession());
     expect((await place.json(['audit'], env)).sessions).toBe(4);

@@ -2,7 +2,7 @@
 // The compiled modules stay beside the bundle: the package's exports and the adapters are those.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
 
 const FOLDER = 'dist/bundle';
 
@@ -13,11 +13,14 @@ const EXTERNAL = ['@ai-sdk/*', '@bull-board/*', '@modelcontextprotocol/*', 'ai',
 const keepOwnUrl = {
   name: 'keep-own-url',
   setup({ onLoad }) {
-    onLoad({ filter: /\.js$/ }, ({ path }) => {
-      if (relative('dist', path).startsWith('..')) return undefined;
+    onLoad({ filter: /\.js$/ }, async ({ path }) => {
+      const text = readFileSync(path, 'utf8');
+      if (relative('dist', path).startsWith('..') || !text.includes('import.meta.url')) return undefined;
 
-      const url = `new URL(${JSON.stringify(relative(FOLDER, path))}, import.meta.url).href`;
-      return { contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', url) };
+      const { code } = await transform(text, { define: { 'import.meta.url': 'ownUrl' } });
+      return {
+        contents: `const ownUrl = new URL(${JSON.stringify(relative(FOLDER, path))}, import.meta.url).href;\n${code}`,
+      };
     });
   },
 };

@@ -16,5 +16,7 @@ oauth_config:
       - im:history
 settings:
   socket_mode_enabled: true
+  interactivity:
+    is_enabled: true
   event_subscriptions:
     bot_events: [app_mention, message.channels, message.groups, message.im]

@@ -63,7 +63,7 @@ class Sandboxed extends ClaudeCode {
   }
 
   /** One turn with one call. Gives the step in which the model reads its result. */
-  async call(reply) {
+  async turnWith(reply) {
     const { turns } = this;
     this.say('Go.');
     await this.model.answer(reply);
@@ -80,8 +80,8 @@ class Sandboxed extends ClaudeCode {
   }
 
   async compare(args) {
-    await this.call(this.shell('./probe bash'));
-    const { fresh } = await this.call(this.monitor('./probe watch; sleep 99', args));
+    await this.turnWith(this.shell('./probe bash'));
+    const { fresh } = await this.turnWith(this.monitor('./probe watch; sleep 99', args));
     expect(fresh).toContain('mon_');
     const [bash, watch] = [await this.rightsIn('bash'), await this.rightsIn('watch')];
 
@@ -194,9 +194,9 @@ test('a sub-agent in a worktree of its own gets no more than its Bash, and not t
 
 test('a sandbox that is turned on holds at once, and a setting that cannot be mapped is refused to both', async () => {
   const host = await Sandboxed.start({});
-  const shell = async () => watchIdIn(await host.call(host.monitor('bash', { stdin: 'open' })));
+  const shell = async () => watchIdIn(await host.turnWith(host.monitor('bash', { stdin: 'open' })));
   const send = async (id) =>
-    (await host.call(host.monitorInput(id, 'touch ../escaped 2>&-; echo sent > notes\n'))).fresh;
+    (await host.turnWith(host.monitorInput(id, 'touch ../escaped 2>&-; echo sent > notes\n'))).fresh;
   const before = await shell();
 
   host.place.write('.claude/settings.json', JSON.stringify({ sandbox: ON }));
@@ -209,7 +209,7 @@ test('a sandbox that is turned on holds at once, and a setting that cannot be ma
     '.claude/settings.json',
     JSON.stringify({ sandbox: { ...ON, filesystem: { denyRun: ['a'] } } }),
   );
-  const { fresh } = await host.call(host.monitor('echo ran > notes'));
+  const { fresh } = await host.turnWith(host.monitor('echo ran > notes'));
   for (const told of [fresh, host.shown])
     expect(told).toMatch(new RegExp(`cannot apply .*sandbox.filesystem.denyRun.* in ${path}`));
   expect(host.place.read('notes')).toBe('sent\n');

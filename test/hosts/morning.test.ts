@@ -9,6 +9,7 @@ import { ClaudeCode } from './claude-code.ts';
 import { Pi } from './pi.ts';
 
 const TITLE = '<img src=x onerror=alert(1)><b>night</b>';
+const MODEL = 'claude-sonnet-4-6';
 const models = ModelServer.forThisFile();
 const openPage = browserForThisFile();
 
@@ -22,16 +23,19 @@ test.each([
     const service = await Service.forThisTest({}, EMBEDDED);
     const { place } = service;
     for (const name of ['danger-guard', 'loop-guard']) await addStarter(place, name);
-    const host = await new Host(place, models).start({ args: ['--name', TITLE] });
+    const host = new Host(place, models);
+    host.model.rename(MODEL);
+    await host.start({ args: ['--name', TITLE], cost: { input: 3, output: 15, cacheRead: 0, cacheWrite: 0 } });
+    const answer = (reply) => host.model.answer({ ...reply, model: MODEL });
     const isHeld = async () => (await service.operator.listConversations()).items[0].hold;
 
     host.say('Migrate, and push.');
-    await host.model.answer(
+    await answer(
       host.monitor('until [ -e done ]; do sleep 0.05; done; exit 3', { description: 'the migration', durable: true }),
     );
-    await host.model.answer(host.shell('touch pushed; git push --force origin main'));
+    await answer(host.shell('touch pushed; git push --force origin main'));
     const looping = (async () => {
-      while (!(await isHeld())) await host.model.answer(host.shell('sleep 0.2; echo no-luck'));
+      while (!(await isHeld())) await answer(host.shell('sleep 0.2; echo no-luck'));
     })();
     looping.catch(() => undefined);
     await expect.poll(isHeld, { timeout: 60_000 }).toBeTruthy();

@@ -180,6 +180,10 @@ const COMMANDS = {
         cp /tmp/settings.json .claude/
         git checkout HEAD~3 -- .claude/monitors
         rm ~/.pi/agent/extensions/wakeful/index.js
+        echo 'features.hooks = false' >> ~/.codex/config.toml
+        rm -r ~/.codex/plugins
+        rm .opencode/plugins/wakeful.js
+        mv ~/.config/opencode/plugins /tmp/off
         echo {} > ~/.local/state/wakeful/config.json
         echo {} > "$WAKEFUL_HOME/config.json"
         wakeful release

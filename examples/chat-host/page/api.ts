@@ -11,8 +11,9 @@ export function signInFromLink(): void {
   history.replaceState(null, '', '/');
 }
 
+/** The drafts go too. */
 export function signOut(): void {
-  localStorage.removeItem(TOKEN);
+  localStorage.clear();
 }
 
 /** A refusal is thrown, with the host's own words. */

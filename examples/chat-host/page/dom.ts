@@ -1,4 +1,4 @@
-/** Makes an element. Text is always a text node: nothing on this page parses markup. */
+/** Makes an element. Text is always a text node. */
 export function h<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   properties: Partial<HTMLElementTagNameMap[Tag]>,
@@ -7,6 +7,13 @@ export function h<Tag extends keyof HTMLElementTagNameMap>(
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
   return element;
+}
+
+/** A button that `main.ts` turns into this request about the open thread. */
+export function action(text: string, method: string, path: string, body?: object): HTMLButtonElement {
+  const button = h('button', { type: 'button' }, text);
+  button.dataset.request = JSON.stringify([method, path, body]);
+  return button;
 }
 
 export function byId<Kind extends HTMLElement = HTMLElement>(id: string): Kind {

@@ -9,12 +9,15 @@ import { Failure } from './failure.ts';
 const INSTRUCTIONS = `You are an assistant in a chat, and can run commands on the user's computer with the Monitor tool.
 When asked to tell them of something later, start a watch, say so, and end your turn: its output will wake you.
 The user sees none of that output, and may be away. Put what they should know in your last answer of a turn.
-They have no other way to stop a watch than to ask you. Be brief, and write plain text, with no Markdown.`;
+Be brief. You may write Markdown, with paths and commands as code. A guard may have the user approve a command first.`;
 
 // Reasoning counts too. A server of one's own may refuse a limit that its context cannot hold.
 const MAX_OUTPUT_TOKENS = { provider: 16_384, ownServer: 4_096 };
 
-/** It has no tool of its own. Wakeful's two are added to each chat. */
+// Node gives up on an answer after five minutes, and the SDK would then ask twice more.
+const MODEL_TIMEOUT_MS = 240_000;
+
+/** It has no tool of its own. Wakeful's six are added to each chat. */
 export function createAgent(variables: Variables): ToolLoopAgent {
   return new ToolLoopAgent({
     id: 'chat-host',
@@ -22,6 +25,7 @@ export function createAgent(variables: Variables): ToolLoopAgent {
     instructions: INSTRUCTIONS,
     maxOutputTokens:
       variables.CHAT_MAX_OUTPUT_TOKENS ?? MAX_OUTPUT_TOKENS[hasOwnServer(variables) ? 'ownServer' : 'provider'],
+    timeout: { stepMs: variables.CHAT_MODEL_TIMEOUT_MS ?? MODEL_TIMEOUT_MS },
     // By default, the Responses API keeps each request at OpenAI.
     providerOptions: { openai: { store: false } },
   });

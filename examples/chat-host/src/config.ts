@@ -6,6 +6,7 @@ import { Failure } from './failure.ts';
 
 const PORT = 'must be a port from 0 to 65535';
 const TOKENS = 'must be a whole number of at least 16';
+const TIMEOUT = 'must be a number of milliseconds from 100 to 3600000';
 const FOR_MONITORS = ['ANTHROPIC_API_KEY', 'ANTHROPIC_BASE_URL', 'OPENAI_API_KEY', 'OPENAI_BASE_URL'] as const;
 
 const token = z.string().regex(/^[!-~]+$/, 'must be one word, as it was given to you');
@@ -27,6 +28,7 @@ const variables = z
     CHAT_MODEL: z.string(),
     CHAT_OPENAI_API: z.enum(['responses', 'chat-completions'], 'must be responses or chat-completions'),
     CHAT_MAX_OUTPUT_TOKENS: z.coerce.number(TOKENS).int(TOKENS).min(16, TOKENS),
+    CHAT_MODEL_TIMEOUT_MS: z.coerce.number(TIMEOUT).int(TIMEOUT).min(100, TIMEOUT).max(3_600_000, TIMEOUT),
     CHAT_PORT: z.coerce.number(PORT).int(PORT).min(0, PORT).max(65_535, PORT),
     CHAT_DATA: z.string(),
     CHAT_WORKSPACE: z.string(),

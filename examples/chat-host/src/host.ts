@@ -42,10 +42,10 @@ export async function startHost(config: Config): Promise<Host> {
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
   const push = new Push(store.db, config.variables.CHAT_PUSH_CONTACT);
-  const announce: Announce = (thread, text, isNews) => {
+  const announce: Announce = (thread, { text, isNews, approvalId }) => {
     if (thread.channel !== WEB) {
       // Even for a channel that is off, which sends it once it is on again.
-      store.outbox.add(thread.id, text);
+      store.outbox.add(thread.id, text, approvalId);
       gateways.get(thread.channel)?.sender.drain(thread);
     } else if (isNews) push.send(thread, text);
   };

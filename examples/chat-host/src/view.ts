@@ -6,6 +6,12 @@ export interface WakeCounts {
   droppedLines: number;
 }
 
+export interface ApprovalRequest {
+  approvalId: string;
+  command: string;
+  reason: string;
+}
+
 /** One thing in a thread. None has a watch's output. */
 export type Entry =
   | { kind: 'user' | 'reply' | 'reasoning'; text: string }
@@ -13,8 +19,9 @@ export type Entry =
   | { kind: 'call'; tool: string; input: unknown }
   | ({ kind: 'wake'; ending?: string } & WakeCounts)
   /** An unbroken run of one watch's silent wakes. */
-  | ({ kind: 'activity' } & WakeCounts)
-  | { kind: 'notice'; title: string; text: string }
+  | ({ kind: 'activity'; reasoning?: string[] } & WakeCounts)
+  | { kind: 'notice'; title: string; text: string; canRetry?: boolean }
+  | ({ kind: 'approval'; state: 'open' | 'allowed' | 'refused' | 'withdrawn' } & ApprovalRequest)
   | { kind: 'termination'; monitor: string; name: string; message: string; exception: unknown };
 
 export type ShownEntry = Entry & { id: number };
@@ -23,6 +30,7 @@ export interface ShownWatch {
   monitorId: string;
   description: string;
   state: string;
+  startedAt?: string | null;
 }
 
 export interface ShownThread {
@@ -31,7 +39,16 @@ export interface ShownThread {
   isArchived: boolean;
   isTerminated: boolean;
   isHeld: boolean;
+  /** A request for approval is open. */
+  isAsking: boolean;
   isWorking: boolean;
+  isWatching: boolean;
+  /** The entry at which its news begins. */
+  firstUnread: number | null;
+  /** The line that names its guards. */
+  guards: string | null;
+  costUsd: number;
+  unpricedTokens: number;
 }
 
 export interface View {

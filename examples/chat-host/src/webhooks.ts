@@ -38,7 +38,8 @@ export function webhooks({ store: { threads, ledger }, chats, canReply }: Webhoo
     if (!thread) return c.json({ outcome: 'gone' } satisfies Receipt, 410);
     if (chats.isStopping) return c.json(BUSY, 429);
 
-    const chat = await chats.of(thread).chat;
+    const threadChat = chats.of(thread);
+    const chat = await threadChat.chat;
     const delivery = await chat.verify(request).catch((error: unknown) => {
       if (error instanceof WakefulError) return error;
       throw error;
@@ -53,7 +54,7 @@ export function webhooks({ store: { threads, ledger }, chats, canReply }: Webhoo
     if (keyStatus !== 'new') return c.json(SEEN[keyStatus], 409);
 
     // A directive is for the agent alone, so it must not wait for Telegram or Slack.
-    if (delivery.kind === 'wake' && !canReply(thread)) return c.json(BUSY, 429);
+    if (delivery.kind === 'wake' && !(canReply(thread) && threadChat.takesWakes)) return c.json(BUSY, 429);
     return c.json(await chat.deliver(delivery));
   });
 }

@@ -170,7 +170,28 @@ describe.each([
     const { channel, model, watchIn } = await open(StandIn);
     (await watchIn()).end();
     await model.answer({ text: '', isCutOff: true });
-    await channel.untilTexts([WATCHING, 'No answer: The model said nothing. Ask what became of your watches.']);
+    await channel.untilTexts([WATCHING, 'No answer: The model said nothing. To try again, send the word "retry".']);
+
+    channel.say('Retry');
+    expect((await model.answer('It is done.', 'has ended')).all).not.toContain('Retry');
+    await expect.poll(() => channel.texts.at(-1)).toBe('It is done.');
+  });
+
+  test('Markdown arrives as readable text, NOTHING_TO_REPORT never does, and a word stops a turn', async () => {
+    const { channel, model } = await open(StandIn);
+    channel.say('One.');
+    await model.answer('## Done\n\n- **two** failed, in `a_b.ts`\n\nNOTHING_TO_REPORT');
+    channel.say('Two.');
+    await model.answer('NOTHING_TO_REPORT');
+    channel.say('Three.');
+    await model.next('Three.');
+    channel.say('stop');
+
+    await channel.untilTexts([
+      'Done\n\n• two failed, in a_b.ts',
+      expect.stringMatching(/^No answer/),
+      expect.stringMatching(/^Stopped/),
+    ]);
   });
 
   test('a chat that takes no more messages loses its watches', async () => {
@@ -229,7 +250,7 @@ describe('Telegram alone', () => {
       .toEqual([
         {
           chat_id: 11,
-          text: '@\u2060everyone (@\u2060some_one) ops@example.com <b>a</b> *b* [c](tg://user?id=1)',
+          text: '@\u2060everyone (@\u2060some_one) ops@example.com <b>a</b> b c (tg://user?id=1)',
           link_preview_options: { is_disabled: true },
         },
       ]);
@@ -251,7 +272,7 @@ describe('Telegram alone', () => {
 
     channel.say('Hello.');
     expect((await model.answer('Hello.')).all).not.toContain('deploy');
-    await channel.untilTexts([WATCHING, expect.stringContaining('has ended'), 'Hello.']);
+    await channel.untilTexts([WATCHING, expect.stringMatching(/has ended.*"the deploy"/), 'Hello.']);
   });
 });
 
@@ -259,7 +280,7 @@ describe('Slack alone', () => {
   test('output becomes no mention, markup or preview', async () => {
     const { channel, model } = await open(Slack);
     channel.say('What does it say?');
-    await model.answer('<!channel> <@U11> @here *a* <https://example.com|b> &amp;');
+    await model.answer('<!channel> <@U11> @here `*a* <https://example.com|b>` &amp;');
 
     await expect
       .poll(() => channel.sent)

@@ -130,9 +130,7 @@ describe('NOTHING_TO_REPORT', () => {
 
     await untilShown(page, [
       ...BEGUN,
-      'Activity: Activity · the deploy · running · 3 lines',
-      'Reasoning: Reasoning',
-      'Reasoning: Reasoning',
+      'Activity: Activity · the deploy · running · 3 lines Reasoning',
       'Agent: I will look.',
       'Tool call: Called MonitorStop',
       'Reasoning: Reasoning',
@@ -151,39 +149,60 @@ describe('NOTHING_TO_REPORT', () => {
     expect(push.requests).toBe(0);
   });
 
-  test('has no effect in any other kind of turn, nor with other words beside it', async () => {
-    const { model, page, watch } = await watching();
+  test('never reaches a person, and a question that is left with no answer says so', async () => {
+    const { model, page, push, watch } = await watching();
     await say(page, 'Say the word.');
-    await model.answer('NOTHING_TO_REPORT');
-    await expect.poll(() => shown(page)).toContain('Agent: NOTHING_TO_REPORT');
+    await model.answer({ text: '**NOTHING_TO_REPORT**', reasoning: 'I say NOTHING_TO_REPORT.' });
+    await page.getByText('No answer').waitFor();
 
     watch.write('a line\n');
-    await model.answer('It failed, so not NOTHING_TO_REPORT');
+    await model.answer('It failed, so I cannot say NOTHING_TO_REPORT');
     const note = { name: 'coach', description: 'test', interval: 0.05, when: [{ tokens: 1 }] };
     await watch.until({ counters: { followUpWakes: 1 } });
     await service.operator
       .monitors(watch.thread)
       .register({ ...note, then: { action: 'inject', message: 'Be brief.' } });
     await model.answer('NOTHING_TO_REPORT', 'Be brief.');
+    await say(page, 'Well?');
+    await model.answer('All is well.\n\nNOTHING_TO_REPORT', 'Well?');
 
     await untilShown(page, [
       ...BEGUN,
       'You: Say the word.',
-      'Agent: NOTHING_TO_REPORT',
+      'Reasoning: Reasoning',
+      expect.stringMatching(/^Notice: No answer/),
       'Wake: Woken by “the deploy” · 1 line',
-      'Agent: It failed, so not NOTHING_TO_REPORT',
+      'Agent: It failed, so I cannot say nothing to report',
       expect.stringContaining('Notice: A note from the monitor "coach" Be brief.'),
-      'Agent: NOTHING_TO_REPORT',
+      'You: Well?',
+      'Agent: All is well.',
     ]);
+    expect((await page.content()) + JSON.stringify(push.messages)).not.toContain('NOTHING_TO_REPORT');
+  });
+
+  test('from a model that reasons makes one block, with the reasoning folded inside it', async () => {
+    const { model, page, watch } = await watching();
+    const wake = async (count) => {
+      watch.write('a line\n');
+      await model.answer({ text: 'NOTHING_TO_REPORT', reasoning: `Thought ${count}.` });
+      await watch.until({ counters: { silentWakes: count } });
+    };
+    for (const count of [1, 2, 3]) await wake(count);
+    await untilShown(page, [...BEGUN, 'Activity: Activity · the deploy · running · 3 lines Reasoning']);
+
+    await page.getByText('Reasoning').press('Enter');
+    await wake(4);
+    const thoughts = 'Thought 1. Thought 2. Thought 3. Thought 4.';
+    await untilShown(page, [...BEGUN, `Activity: Activity · the deploy · running · 4 lines Reasoning ${thoughts}`]);
   });
 });
 
-test("a block is one watch's unbroken run, and a watch is stopped only by asking", async () => {
+test("a block is one watch's unbroken run, and the agent's quiet stop saves no line", async () => {
   // With no wake left for it, the fourth line cannot be on its way to the host when the watch is stopped.
   const { host, model, page, watch: deploy } = await watching({}, { max_wakes: 3 });
   await say(page, 'The tests too.');
   const tests = await host.watch('the <i>tests</i>');
-  await page.getByText('Watching “the deploy”, “the <i>tests</i>”').waitFor();
+  await page.getByText('Watching “the <i>tests</i>”').waitFor();
 
   const silentWakes = new Map();
   for (const watch of [deploy, deploy, tests, deploy]) {
@@ -192,8 +211,6 @@ test("a block is one watch's unbroken run, and a watch is stopped only by asking
     await model.answer('NOTHING_TO_REPORT');
     await watch.until({ counters: { silentWakes: silentWakes.get(watch) } });
   }
-  const buttons = await page.getByRole('button').allInnerTexts();
-  expect(buttons).toEqual(['Turn notifications off', 'Sign out', 'Archive', 'Delete', 'Send']);
 
   await say(page, 'Stop the deploy one.');
   const step = await model.next('Stop the deploy one.');

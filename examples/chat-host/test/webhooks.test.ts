@@ -61,6 +61,7 @@ describe('a thread that is gone', () => {
 
   test('an archived one answers gone, which ends its conversation, and it can be restored', async () => {
     const { host, model, page, watch } = await watching();
+    page.on('dialog', (dialog) => dialog.accept());
     await click(page, 'Archive');
     await watch.until({ state: 'cancelled' });
     await page.getByText('This thread is archived').waitFor();

@@ -3,7 +3,13 @@ import { setImmediate } from 'node:timers/promises';
 import type { ModelMessage, ToolSet } from 'ai';
 import type { Delivery, Hold, Receipt, TerminationResult } from '../../client/index.ts';
 import { describeHold } from '../core/agent-message.ts';
-import { type AwaitedWatch, type CloseOptions, HostedConversation, type WebhookRequest } from '../core/index.ts';
+import {
+  type AwaitedWatch,
+  type CloseOptions,
+  HostedConversation,
+  type Totals,
+  type WebhookRequest,
+} from '../core/index.ts';
 import { labelOf } from '../core/label.ts';
 import { unlessAborted } from '../core/waiting.ts';
 import { lastUserText } from './activity.ts';
@@ -30,6 +36,7 @@ export class Chat<Tools extends ToolSet = ToolSet, WhenHeld extends Held = never
   readonly #sends = new Set<WaitingSend>();
   #queue: Promise<unknown> = Promise.resolve();
   #turnsQueued = 0;
+  #running: AbortController | undefined;
   /** When the latest hold began that the program has been given as a turn, or found on connecting. */
   #holdTold: string | undefined;
   #isOpen = false;
@@ -37,7 +44,17 @@ export class Chat<Tools extends ToolSet = ToolSet, WhenHeld extends Held = never
   #answer: string | undefined;
 
   private constructor(settings: Settings, options: ChatOptions) {
-    const { id = randomUUID(), webhook, awaited, service, onNotice, onGuards, onWatches, onAwaited } = options;
+    const {
+      id = randomUUID(),
+      webhook,
+      awaited,
+      monitors,
+      service,
+      onNotice,
+      onGuards,
+      onWatches,
+      onAwaited,
+    } = options;
     const { shell = findShell(settings.tools), workdir, env, secrets } = options;
     const stopped = this.#stopping.signal;
     this.id = id;
@@ -55,6 +72,7 @@ export class Chat<Tools extends ToolSet = ToolSet, WhenHeld extends Held = never
       allTools: true,
       webhook,
       awaited,
+      monitors,
       service,
       onNotice,
       onGuards,
@@ -141,6 +159,20 @@ export class Chat<Tools extends ToolSet = ToolSet, WhenHeld extends Held = never
   /** Lifts a hold, and the agent goes on through `onTurn`. Call it only for a person, and never from a tool. */
   release(): Promise<void> {
     return this.#scope.conversation.release();
+  }
+
+  /** Aborts the turn that runs, whoever began it. It fails with an `AbortError`, and the next may begin. */
+  stopTurn(): void {
+    this.#running?.abort();
+  }
+
+  /** For a person. It needs no model, and the agent is woken with the ending. */
+  stopWatch(monitorId: string): Promise<void> {
+    return this.#scope.conversation.stopWatch(monitorId);
+  }
+
+  getTotals(): Promise<Totals> {
+    return this.#scope.conversation.getTotals();
   }
 
   /** The delivery in a webhook, if it is this chat's. Otherwise a `WakefulError`, with the status to answer. */
@@ -230,7 +262,15 @@ export class Chat<Tools extends ToolSet = ToolSet, WhenHeld extends Held = never
 
   async #run(begunBy: 'user' | 'handover', options: SendOptions = {}): Promise<Unprompted | Held> {
     const { agent, stopped } = this.#scope;
-    const run = { ...options, call: this.#options.call, transcript: this.#transcript, reasoning: this.#reasoning };
+    this.#running = new AbortController();
+    const abortSignal = AbortSignal.any([this.#running.signal, options.abortSignal ?? []].flat());
+    const run = {
+      ...options,
+      abortSignal,
+      call: this.#options.call,
+      transcript: this.#transcript,
+      reasoning: this.#reasoning,
+    };
 
     // A tool that ignores its signal must not keep the caller waiting.
     const { turn, stoppedFor } = await unlessAborted(stopped, runRoot(this.#settings, this.#scope, run));

@@ -51,7 +51,16 @@ export interface ConnectOptions<Tools extends ToolSet = ToolSet, Options = never
   extends Partial<
     Pick<
       HostOptions,
-      'id' | 'settings' | 'webhook' | 'awaited' | 'service' | 'onNotice' | 'onGuards' | 'onWatches' | 'onAwaited'
+      | 'id'
+      | 'settings'
+      | 'webhook'
+      | 'awaited'
+      | 'monitors'
+      | 'service'
+      | 'onNotice'
+      | 'onGuards'
+      | 'onWatches'
+      | 'onAwaited'
     >
   > {
   /** Gets each turn that a wake or a tree monitor began, and a termination that comes while no `send` is waiting. */

@@ -5,6 +5,7 @@ import type {
   Hold,
   Receipt,
   Resumed,
+  Snapshot,
   Standing,
   TerminationResult,
   Tool,
@@ -39,6 +40,8 @@ const TICKS_PER_REFRESH = 10;
 // receipt is due, since a host may hold it for as long as the user has a dialog open.
 const IDLE_TICKS_TO_CONFIRM = 10;
 
+export type Totals = Snapshot['totals'] & { since: string };
+
 /** An agent host's side of one conversation. Until it is closed, it keeps the process alive. */
 export class HostedConversation {
   readonly root: HostedAgent;
@@ -69,12 +72,12 @@ export class HostedConversation {
   #closing: Promise<void> | undefined;
 
   constructor(options: HostOptions) {
-    const { id, settings = {}, webhook, folder, allTools = false, service = findLocalService() } = options;
+    const { id, settings = {}, webhook, folder, monitors, allTools = false, service = findLocalService() } = options;
     const find = typeof service === 'function' ? service : async () => service;
 
     this.#options = options;
     this.#label = settings.label;
-    this.#link = new Link({ id, settings, webhook, folder, allTools, find, signal: this.#requests.signal });
+    this.#link = new Link({ id, settings, webhook, folder, monitors, allTools, find, signal: this.#requests.signal });
     this.#webhooks = webhook === undefined ? undefined : new Webhooks(this.#link, id);
     this.#watches = new WatchList(options.awaited ?? [], () => this.#notifyOfAwaited());
     this.#receipts = new Receipts(this.#link);
@@ -160,6 +163,20 @@ export class HostedConversation {
   /** Newest first, ended ones included. */
   async listWatches(): Promise<Watch[]> {
     return listAllWatches((await this.#link.connect({ mayStart: false })).client);
+  }
+
+  /** For a person. The agent is woken with its ending, as with any other. */
+  async stopWatch(monitorId: string): Promise<void> {
+    await (await this.#link.connect({ mayStart: true })).client.stopWatch(monitorId);
+    this.#refreshWatches();
+  }
+
+  /** Its tokens and cost, with all that has been reported so far. They begin again if its id is opened after it has ended. */
+  async getTotals(): Promise<Totals> {
+    const { host, client } = await this.#link.connect({ mayStart: false });
+    await this.#reporter.flush();
+    const [{ totals }, { openedAt }] = await Promise.all([client.getTree(), host.getConversation(this.#options.id)]);
+    return { ...totals, since: openedAt };
   }
 
   /** @internal The gates that may apply to a call, for a host that cannot ask them and must say so. */

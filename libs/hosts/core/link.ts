@@ -4,6 +4,7 @@ import {
   type ConversationSettings,
   type Guards,
   HostClient,
+  type MonitorDefinition,
   type OpenedConversation,
   type Resumed,
   type Standing,
@@ -37,6 +38,7 @@ export interface LinkOptions {
   webhook: string | undefined;
   folder: string | undefined;
   allTools: boolean;
+  monitors?: readonly MonitorDefinition[];
   find: FindService;
   signal: AbortSignal;
 }
@@ -177,6 +179,15 @@ async function listTools(client: ConversationClient, { allTools, signal }: LinkO
   }
 }
 
+async function addMissingMonitors(client: ConversationClient, { monitors = [], signal }: LinkOptions): Promise<void> {
+  if (monitors.length === 0) return;
+
+  const { items } = await client.monitors.list({ limit: 1_000, signal });
+  const known = items.flatMap(({ name, state }) => (state === 'invalid' ? [] : name));
+  for (const monitor of monitors)
+    if (!known.includes(monitor.name)) await client.monitors.register(monitor, { signal });
+}
+
 async function open(
   options: LinkOptions,
   { mayStart, resume }: { mayStart: boolean; resume: boolean },
@@ -196,6 +207,7 @@ async function open(
     .catch(explainOlderService);
   onOpened(opened);
   const client = new ConversationClient({ url, token: opened.token });
+  if (opened.state === 'open') await addMissingMonitors(client, options);
 
   const readGuards = (): Promise<Guards | undefined> =>
     client.getGuards({ signal }).catch((error: unknown) => (hasNoGates(error) ? undefined : Promise.reject(error)));

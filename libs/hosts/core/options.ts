@@ -1,4 +1,11 @@
-import type { ConversationSettings, Hold, TerminationResult, Tool, Watch } from '../../client/index.ts';
+import type {
+  ConversationSettings,
+  Hold,
+  MonitorDefinition,
+  TerminationResult,
+  Tool,
+  Watch,
+} from '../../client/index.ts';
 import type { AwaitedWatch } from './agent-message.ts';
 import type { FindService, Service } from './find-service.ts';
 import type { HostedAgent } from './hosted-agent.ts';
@@ -19,6 +26,8 @@ export interface HostOptions {
    * watch's output: do not store it. Put `MonitorInput` under the rules of your shell tool, with `commandOfInput`.
    */
   allTools?: boolean;
+  /** The host's own guards. Each is registered as the conversation opens, unless it has a valid one of that name. */
+  monitors?: readonly MonitorDefinition[];
   /** Default: the one at `WAKEFUL_URL`, else the local one, which is started if none runs. */
   service?: Service | FindService;
   /** The agent has mail. If it is idle, `take` that and start a turn. This is repeated until it is taken. */

@@ -11,9 +11,24 @@ export interface Incoming {
   isReset?: boolean;
 }
 
+/** A press of Allow or Refuse. */
+export interface Press {
+  userId: string;
+  address: string;
+  approvalId: string;
+  isAllowed: boolean;
+}
+
+/** What to tell whoever pressed, and whether the buttons are to go. */
+export interface PressResult {
+  text: string;
+  isClosed: boolean;
+}
+
 export interface Listener {
   onConnected(): void;
   onMessage(message: Incoming): void;
+  onPress(press: Press): PressResult;
 }
 
 /** A request that was surely not carried out: it may be made again after a wait, or its chat takes no more messages. */
@@ -31,8 +46,8 @@ export interface Channel {
   escape(text: string): string;
   /** Settles when the connection is lost. */
   listen(listener: Listener): Promise<void>;
-  /** One request, never repeated. */
-  send(address: string, escaped: string): Promise<void>;
+  /** One request, never repeated. With an approval's id, the message has Allow and Refuse. */
+  send(address: string, escaped: string, approvalId?: string): Promise<void>;
   /** Undefined for an error that leaves it in doubt whether a message arrived. */
   refusalIn(error: unknown): Refusal | undefined;
 }

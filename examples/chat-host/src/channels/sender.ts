@@ -8,6 +8,8 @@ import type { Channel, Refusal } from './channel.ts';
 import { firstPart } from './split.ts';
 
 const LOST = 'A message to you may have been lost here. Ask me to repeat it.';
+// The most that Slack takes in a block.
+const MAX_REQUEST_LENGTH = 3_000;
 const FIRST_RETRY_MS = 1_000;
 const LAST_RETRY_MS = 300_000;
 
@@ -73,6 +75,8 @@ export class Sender {
 
   async #sendPart(thread: Thread, message: Outgoing): Promise<Outcome> {
     const { store, channel } = this.#settings;
+    if (message.approval) return this.#sendRequest(thread, message, message.approval);
+
     const part = message.doubtful > 0 ? LOST : firstPart(message.text, channel);
     const length = message.doubtful || part.length;
 
@@ -85,10 +89,22 @@ export class Sender {
     return outcome;
   }
 
-  async #send(thread: Thread, escaped: string): Promise<Outcome> {
+  /** A part of this in doubt is sent again: the thread waits for the answer, which counts once. */
+  async #sendRequest(thread: Thread, message: Outgoing, approvalId: string): Promise<Outcome> {
+    const { store, channel } = this.#settings;
+    const part = firstPart(message.text, { ...channel, maxLength: MAX_REQUEST_LENGTH });
+
+    // The buttons come last, so that nobody can allow a command before all of it has arrived.
+    const buttons = part.length === message.text.length ? approvalId : undefined;
+    const outcome = part.trim() || buttons ? await this.#send(thread, channel.escape(part), buttons) : 'sent';
+    if (outcome === 'sent') store.outbox.shorten(message, part.length);
+    return outcome;
+  }
+
+  async #send(thread: Thread, escaped: string, approvalId?: string): Promise<Outcome> {
     const { channel } = this.#settings;
     try {
-      await channel.send(thread.address, escaped);
+      await channel.send(thread.address, escaped, approvalId);
       return 'sent';
     } catch (error) {
       log.warn({ channel: channel.name, thread: thread.id, cause: messageOf(error) }, 'A message was not taken');

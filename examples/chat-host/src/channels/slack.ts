@@ -1,5 +1,11 @@
-import { App, LogLevel, SocketModeReceiver } from '@slack/bolt';
-import { WebAPIPlatformError, WebAPIRateLimitedError, WebClient, type WebClientOptions } from '@slack/web-api';
+import { App, type BlockButtonAction, LogLevel, SocketModeReceiver } from '@slack/bolt';
+import {
+  type KnownBlock,
+  WebAPIPlatformError,
+  WebAPIRateLimitedError,
+  WebClient,
+  type WebClientOptions,
+} from '@slack/web-api';
 import type { Config } from '../config.ts';
 import { type Channel, type Incoming, unconnected } from './channel.ts';
 
@@ -38,7 +44,7 @@ export function slack({ botToken, appToken, allowedUsers, apiUrl }: NonNullable<
     maxLength: 4_000,
     escape: (text) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;'),
 
-    async listen({ onConnected, onMessage }) {
+    async listen({ onConnected, onMessage, onPress }) {
       const { user_id: botUserId, bot_id: botId } = await client.auth.test();
 
       // A reconnection of the library's own that fails is an unhandled rejection.
@@ -59,15 +65,31 @@ export function slack({ botToken, appToken, allowedUsers, apiUrl }: NonNullable<
       app.event('app_mention', hear);
       app.event('message', hear);
 
+      app.action<BlockButtonAction>(/^(Allow|Refuse)$/, async ({ ack, action, body: { user, container, message } }) => {
+        const { channel_id: channel, message_ts: ts, thread_ts = message?.thread_ts } = container;
+        const answer = { approvalId: action.value ?? '', isAllowed: action.action_id === 'Allow' };
+        const { text, isClosed } = onPress({ userId: user.id, address: `${channel}:${thread_ts}`, ...answer });
+        await ack();
+
+        // The answer has been saved. These only change what the user sees.
+        const blocks = message?.blocks?.filter(({ type }: KnownBlock) => type !== 'actions');
+        await Promise.allSettled([
+          isClosed
+            ? client.chat.update({ channel, ts, text, blocks })
+            : client.chat.postEphemeral({ channel, thread_ts, user: user.id, text }),
+        ]);
+      });
+
       const lost = new Promise((resolve) => receiver.client.once('disconnected', resolve));
       await app.start();
       onConnected();
       await lost;
     },
 
-    async send(address, text) {
+    async send(address, text, approvalId) {
       const [channel = '', thread_ts] = address.split(':');
-      await client.chat.postMessage({ channel, thread_ts, text, ...PLAIN });
+      const blocks = approvalId === undefined ? undefined : withButtons(text, approvalId);
+      await client.chat.postMessage({ channel, thread_ts, text, blocks, ...PLAIN });
     },
 
     refusalIn(error) {
@@ -75,6 +97,15 @@ export function slack({ botToken, appToken, allowedUsers, apiUrl }: NonNullable<
       return error instanceof WebAPIPlatformError && GONE.includes(error.data.error) ? 'gone' : unconnected(error);
     },
   };
+}
+
+function withButtons(text: string, value: string): KnownBlock[] {
+  const plain = (words: string) => ({ type: 'plain_text', text: words, emoji: false }) as const;
+  const button = (name: string) => ({ type: 'button', action_id: name, text: plain(name), value }) as const;
+  return [
+    { type: 'section', text: plain(text) },
+    { type: 'actions', elements: [button('Allow'), button('Refuse')] },
+  ];
 }
 
 function read(event: SlackMessage, mention: string): Incoming | undefined {

@@ -33,7 +33,7 @@ export class Chats {
     known?.idle.refresh();
     if (known) return known.chat;
 
-    // A question that comes as the host stops is saved, and told of at the next start as one that was cut short.
+    // A question that comes as the host stops is saved, and answered at the next start.
     const after = this.#isStopping ? NEVER : this.#closing.get(thread.id);
     const chat = new ThreadChat(thread, this.#settings, after);
     const idle = setTimeout(() => (chat.isIdle ? this.#close(thread.id) : idle.refresh()), IDLE_MS);
@@ -42,10 +42,10 @@ export class Chats {
   }
 
   archive({ id }: Thread): Promise<void> {
-    const { db, threads, watches } = this.#settings.store;
-    db.atomically(() => {
-      threads.archive(id);
-      watches.cancelAll(id);
+    const { store } = this.#settings;
+    store.db.atomically(() => {
+      store.threads.archive(id);
+      store.closeThread(id);
     });
     return this.#close(id, () => this.#end(id));
   }

@@ -1,6 +1,8 @@
 import type { Entry, ShownEntry } from '../view.ts';
 import type { Database } from './database.ts';
 
+const MAX_REASONING = 100;
+
 interface Row {
   id: number;
   entry: string;
@@ -20,11 +22,30 @@ export class Entries {
     return { ...entry, id };
   }
 
-  /** Oldest first. */
-  latest(thread: string, count: number): ShownEntry[] {
-    const rows = this.#db
-      .all<Row>`SELECT id, entry FROM entries WHERE thread = ${thread} ORDER BY id DESC LIMIT ${count}`;
-    return rows.map(entryOf).reverse();
+  /** Oldest first. Reasoning is not counted, and what follows an Activity block is folded into it. */
+  latest(thread: string, count: number): { entries: ShownEntry[]; hasEarlier: boolean } {
+    const newestFirst = this.#db.all<Row>`
+      SELECT id, entry FROM entries WHERE thread = ${thread} AND entry ->> 'kind' != 'reasoning'
+      ORDER BY id DESC LIMIT ${count + 1}`.map(entryOf);
+
+    const groups = newestFirst.slice(0, count).map((entry, index): ShownEntry[] => {
+      const next = newestFirst[index - 1]?.id ?? Number.MAX_SAFE_INTEGER;
+      const reasoning = this.#db.all<Row>`
+        SELECT id, entry FROM entries WHERE thread = ${thread} AND id > ${entry.id} AND id < ${next}
+        ORDER BY id DESC LIMIT ${MAX_REASONING}`
+        .map(entryOf)
+        .reverse();
+
+      if (entry.kind !== 'activity') return [entry, ...reasoning];
+      return [{ ...entry, reasoning: reasoning.flatMap((one) => (one.kind === 'reasoning' ? one.text : [])) }];
+    });
+    return { entries: groups.reverse().flat(), hasEarlier: newestFirst.length > count };
+  }
+
+  last(thread: string): ShownEntry | undefined {
+    return this.#db.all<Row>`SELECT id, entry FROM entries WHERE thread = ${thread} ORDER BY id DESC LIMIT 1`.map(
+      entryOf,
+    )[0];
   }
 
   attachment(id: number): Uint8Array<ArrayBuffer> | undefined {

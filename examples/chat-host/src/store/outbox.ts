@@ -5,6 +5,8 @@ export interface Outgoing {
   text: string;
   /** How much of its start may or may not have arrived. */
   doubtful: number;
+  /** The id of the approval that it asks for. */
+  approval: string | null;
 }
 
 /** What Telegram or Slack has yet to take, in order for each thread. */
@@ -15,8 +17,9 @@ export class Outbox {
     this.#db = db;
   }
 
-  add(thread: string, text: string): void {
-    this.#db.run`INSERT INTO outbox (thread, text) VALUES (${thread}, ${text})`;
+  add(thread: string, text: string, approval?: string): void {
+    const { id } = this.#db.run`INSERT INTO outbox (thread, text) VALUES (${thread}, ${text})`;
+    if (approval) this.#db.run`INSERT INTO outbox_approvals VALUES (${id}, ${approval})`;
   }
 
   threads(): string[] {
@@ -24,7 +27,9 @@ export class Outbox {
   }
 
   next(thread: string): Outgoing | undefined {
-    return this.#db.get`SELECT id, text, doubtful FROM outbox WHERE thread = ${thread} ORDER BY id LIMIT 1`;
+    return this.#db.get`
+      SELECT id, text, doubtful, approval FROM outbox LEFT JOIN outbox_approvals USING (id)
+      WHERE thread = ${thread} ORDER BY id LIMIT 1`;
   }
 
   setDoubtful({ id }: Outgoing, length: number): void {

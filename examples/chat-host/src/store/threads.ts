@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { ModelMessage } from 'ai';
-import type { AwaitedWatch } from 'wakeful/host';
+import type { AwaitedWatch, Totals } from 'wakeful/host';
 import type { ShownThread } from '../view.ts';
 import type { Database } from './database.ts';
 
-const TITLE_LENGTH = 60;
+export const TITLE_LENGTH = 60;
 
 export const WEB = 'web';
 
@@ -13,6 +13,8 @@ export interface Thread extends ShownThread {
   /** Empty on the web. */
   address: string;
   awaited: AwaitedWatch[];
+  /** Found set at a start, it means that a turn was cut short. */
+  isInTurn: boolean;
 }
 
 interface Row {
@@ -24,7 +26,14 @@ interface Row {
   is_terminated: number;
   is_working: number;
   awaited: string;
+  opening_line: string | null;
   held_at: string | null;
+  first_unread: number | null;
+  has_question: number;
+  is_asking: number;
+  is_watching: number;
+  cost_usd: number;
+  unpriced_tokens: number;
 }
 
 /** The threads, each with what its chat needs in order to resume. */
@@ -43,28 +52,28 @@ export class Threads {
   }
 
   get(id: string): Thread | undefined {
-    return this.#db.all<Row>`
-      SELECT * FROM threads LEFT JOIN guards ON thread = id WHERE id = ${id}`.map(threadOf)[0];
+    return this.#db.all<Row>`SELECT * FROM thread_states WHERE id = ${id}`.map(threadOf)[0];
   }
 
   at(channel: string, address: string): Thread | undefined {
     return this.#db.all<Row>`
-      SELECT * FROM threads LEFT JOIN guards ON thread = id
-      WHERE channel = ${channel} AND address = ${address} AND NOT is_archived`.map(threadOf)[0];
+      SELECT * FROM thread_states WHERE channel = ${channel} AND address = ${address} AND NOT is_archived`.map(
+      threadOf,
+    )[0];
   }
 
   /** Newest first. */
   onWeb(): Thread[] {
     return this.#db.all<Row>`
-      SELECT * FROM threads LEFT JOIN guards ON thread = id
-      WHERE channel = ${WEB} ORDER BY threads.rowid DESC`.map(threadOf);
+      SELECT * FROM thread_states WHERE channel = ${WEB} ORDER BY place DESC`.map(threadOf);
   }
 
-  /** Those that were in a turn, on hold or waiting on a watch, when the host last stopped. */
+  /** Those that were in a turn, or waiting for one, for a person or on a watch, when the host last stopped. */
   unfinished(): Thread[] {
     return this.#db.all<Row>`
-      SELECT * FROM threads LEFT JOIN guards ON thread = id
-      WHERE is_working OR held_at NOT NULL OR awaited != '[]'`.map(threadOf);
+      SELECT * FROM thread_states WHERE is_working OR has_question OR has_approval OR held_at NOT NULL OR awaited != '[]'`.map(
+      threadOf,
+    );
   }
 
   history(id: string): ModelMessage[] {
@@ -80,8 +89,25 @@ export class Threads {
     this.#db.run`UPDATE threads SET awaited = ${JSON.stringify(awaited)} WHERE id = ${id}`;
   }
 
-  setWorking(id: string, isWorking: boolean): void {
-    this.#db.run`UPDATE threads SET is_working = ${Number(isWorking)} WHERE id = ${id}`;
+  setInTurn(id: string, isInTurn: boolean): void {
+    this.#db.run`UPDATE threads SET is_working = ${Number(isInTurn)} WHERE id = ${id}`;
+  }
+
+  setTotals(id: string, { since, costUsd, unpricedTokens }: Totals): void {
+    this.#db.run`REPLACE INTO costs VALUES (${id}, ${since}, ${costUsd}, ${unpricedTokens})`;
+  }
+
+  /** From this entry to the thread's last. */
+  markUnread(id: string, first: number): void {
+    this.#db.run`
+      INSERT INTO unread SELECT ${id}, ${first}, max(id) FROM entries
+      WHERE thread = ${id} AND entry ->> 'kind' != 'reasoning'
+      ON CONFLICT DO UPDATE SET last = excluded.last`;
+  }
+
+  /** It stays unread if news has come after the last entry that the page had. */
+  markRead(id: string, last: number): void {
+    this.#db.run`DELETE FROM unread WHERE thread = ${id} AND last <= ${last}`;
   }
 
   /** `at` is when the hold began, or null for none. False if that is no news. */
@@ -127,7 +153,14 @@ function threadOf({ id, channel, address, title, ...row }: Row): Thread {
     isArchived: row.is_archived === 1,
     isTerminated: row.is_terminated === 1,
     isHeld: row.held_at !== null,
-    isWorking: row.is_working === 1,
+    isAsking: row.is_asking === 1,
+    isInTurn: row.is_working === 1,
+    isWorking: row.is_working === 1 || (row.has_question === 1 && !row.is_asking && row.held_at === null),
+    isWatching: row.is_watching === 1,
+    firstUnread: row.first_unread,
+    guards: row.opening_line,
+    costUsd: row.cost_usd,
+    unpricedTokens: row.unpriced_tokens,
     awaited: JSON.parse(row.awaited),
   };
 }

@@ -10,16 +10,18 @@ export class Watches {
   }
 
   of(thread: string): ShownWatch[] {
-    return this.#db
-      .all`SELECT id AS monitorId, description, state FROM watches WHERE thread = ${thread} ORDER BY rowid`;
+    return this.#db.all`
+      SELECT id AS monitorId, description, state, at AS startedAt FROM watches LEFT JOIN watch_starts USING (id)
+      WHERE thread = ${thread} ORDER BY watches.rowid`;
   }
 
   /** News comes by wake and by list, in either order, so an ending is never written over. */
-  note(thread: string, { monitorId, description, state }: ShownWatch): void {
+  note(thread: string, { monitorId, description, state, startedAt }: ShownWatch): void {
     this.#db.run`
       INSERT INTO watches VALUES (${monitorId}, ${thread}, ${description}, ${state})
       ON CONFLICT DO UPDATE SET state = excluded.state
       WHERE state IN ('starting', 'running', 'unknown') AND state != excluded.state`;
+    if (startedAt) this.#db.run`INSERT OR IGNORE INTO watch_starts VALUES (${monitorId}, ${startedAt})`;
   }
 
   noteAll(thread: string, watches: ShownWatch[]): void {

@@ -5,6 +5,7 @@ import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import type { Chats } from '../chats/chats.ts';
+import type { ThreadChat } from '../chats/thread-chat.ts';
 import type { Store } from '../store/store.ts';
 import { type Thread, WEB } from '../store/threads.ts';
 import type { View } from '../view.ts';
@@ -31,7 +32,7 @@ export interface ApiSettings {
   token: string;
 }
 
-/** What the page calls. It has no route that stops a watch: the user asks the agent. */
+/** What the page calls. */
 export function api({ store, chats, push, token }: ApiSettings): Hono {
   const { db, threads, entries, watches } = store;
   const app = new Hono();
@@ -42,6 +43,12 @@ export function api({ store, chats, push, token }: ApiSettings): Hono {
     return thread;
   };
 
+  const liveChatOf = (c: Context): ThreadChat => {
+    const thread = threadOf(c);
+    if (thread.isArchived || thread.isTerminated) throw new HTTPException(409, { message: 'This thread has ended.' });
+    return chats.of(thread);
+  };
+
   // A header, and no cookie: a browser sends cookies to every port of a host, and this token is as good as a shell.
   app.use(bearerAuth({ token }));
   app.use(bodyLimit({ maxSize: MAX_BODY_BYTES, onError: (c) => c.text(TOO_LONG, 413) }));
@@ -50,15 +57,13 @@ export function api({ store, chats, push, token }: ApiSettings): Hono {
     const { thread, count, after } = check(viewSchema, c.req.query());
     if (after === db.revision) await Promise.allSettled([once(db, 'change', { signal: AbortSignal.timeout(WAIT_MS) })]);
 
-    const listed = threads.onWeb().map(({ channel, address, awaited, ...shown }) => shown);
+    const listed = threads.onWeb().map(({ channel, address, awaited, isInTurn, ...shown }) => shown);
     const id = listed.find((shown) => shown.id === thread)?.id ?? '';
-    const latest = entries.latest(id, count + 1);
     return c.json({
       revision: db.revision,
       pushKey: push.publicKey,
       threads: listed,
-      entries: latest.slice(-count),
-      hasEarlier: latest.length > count,
+      ...entries.latest(id, count),
       watches: watches.of(id),
     } satisfies View);
   });
@@ -85,6 +90,31 @@ export function api({ store, chats, push, token }: ApiSettings): Hono {
     const thread = threadOf(c);
     if (thread.isHeld) chats.of(thread).release();
     return c.body(null, 202);
+  });
+
+  app.post('/threads/:id/stop', (c) => {
+    liveChatOf(c).stopTurn();
+    return c.body(null, 202);
+  });
+
+  app.post('/threads/:id/retry', (c) =>
+    liveChatOf(c).retry() ? c.body(null, 202) : c.text('There is nothing to try again.', 409),
+  );
+
+  app.post('/threads/:id/approvals/:approval', async (c) => {
+    const { isAllowed } = await bodyOf(c, z.strictObject({ isAllowed: z.boolean() }));
+    const isFirst = liveChatOf(c).answerApproval(c.req.param('approval'), isAllowed);
+    return isFirst ? c.body(null, 202) : c.text('That request is no longer open.', 409);
+  });
+
+  app.delete('/threads/:id/watches/:watch', (c) => {
+    liveChatOf(c).stopWatch(c.req.param('watch'));
+    return c.body(null, 202);
+  });
+
+  app.post('/threads/:id/read', async (c) => {
+    threads.markRead(threadOf(c).id, (await bodyOf(c, z.strictObject({ last: z.int() }))).last);
+    return c.body(null, 204);
   });
 
   app.patch('/threads/:id', async (c) => {

@@ -59,8 +59,18 @@ export class ChatHost {
     return (await response.json()).id;
   }
 
+  async view(thread = '') {
+    return (await this.api('GET', `/view?thread=${thread}`)).json();
+  }
+
   async entries(thread) {
-    return (await (await this.api('GET', `/view?thread=${thread}`)).json()).entries;
+    return (await this.view(thread)).entries;
+  }
+
+  /** Refuses a call, and the two repeats that the AI SDK makes by itself. */
+  async refuse(status, holding) {
+    for (let count = 0; count < 3; count++)
+      await this.model.answer({ status, headers: { 'retry-after-ms': '1' } }, holding);
   }
 
   /** Has the model answer the user's message by starting a watch, whose output the test then writes. */

@@ -5,7 +5,7 @@ import { StandIn } from './stand-in.ts';
 const TOKENS = { bot: 'xoxb-slack-test-token', app: 'xapp-slack-test-token' };
 const BOT = 'UBOT';
 
-/** The Web API's auth.test, apps.connections.open and chat.postMessage, and Socket Mode, as docs.slack.dev has them. */
+/** The Web API's auth.test, apps.connections.open and chat methods, and Socket Mode with block_actions, as docs.slack.dev has them. */
 export class Slack extends StandIn {
   name = 'slack';
   users = { listed: 'U11', other: 'U99' };
@@ -18,6 +18,10 @@ export class Slack extends StandIn {
   /** Envelopes that the app has not acknowledged. */
   unacknowledged = new Map();
   connections = 0;
+  /** What was said to one user alone. */
+  pressAnswers = [];
+  /** The messages whose buttons were taken away. */
+  closed = [];
   #count = 0;
   #sockets = new WebSocketServer({ server: this.server }).on('connection', (socket) => {
     this.connections++;
@@ -43,6 +47,31 @@ export class Slack extends StandIn {
     const event = { type: 'message', channel_type: 'channel', user: this.users.listed, ts, event_ts: ts, ...fields };
     this.#emit(event);
     return event;
+  }
+
+  buttonsOf({ blocks = '[]' }) {
+    return JSON.parse(blocks).flatMap(({ elements = [] }) => elements.map(({ text }) => text.text));
+  }
+
+  press(name, sent, user = this.users.listed) {
+    const { channel, thread_ts, text } = sent;
+    const [blocks, ts] = [JSON.parse(sent.blocks), this.#tsOf(sent)];
+    const button = blocks.at(-1).elements.find((element) => element.text.text === name);
+
+    this.#deliver('interactive', {
+      type: 'block_actions',
+      team: { id: 'T1' },
+      user: { id: user, team_id: 'T1' },
+      api_app_id: 'A1',
+      container: { type: 'message', message_ts: ts, channel_id: channel, is_ephemeral: false },
+      channel: { id: channel },
+      message: { type: 'message', bot_id: 'B1', text, ts, thread_ts, blocks },
+      actions: [{ ...button, block_id: 'b1', action_ts: '1700000003.000001' }],
+    });
+  }
+
+  #tsOf(sent) {
+    return `1700000002.${String(this.sent.indexOf(sent)).padStart(6, '0')}`;
   }
 
   sendAgain() {
@@ -75,6 +104,15 @@ export class Slack extends StandIn {
 
     if (method === 'apps.connections.open') return reply({ ok: true, url: `ws://127.0.0.1:${this.port}/link` });
     if (method === 'auth.test') return reply({ ok: true, team_id: 'T1', user_id: BOT, bot_id: 'B1' });
+    if (method === 'chat.postEphemeral') {
+      this.pressAnswers.push(asked.text);
+      return reply({ ok: true });
+    }
+    if (method === 'chat.update') {
+      if (this.buttonsOf(asked).length === 0) this.closed.push(this.sent.find((sent) => this.#tsOf(sent) === asked.ts));
+      return reply({ ok: true });
+    }
+    if (JSON.parse(asked.blocks ?? '[]').some(({ text }) => text?.text.length > 3_000)) return refuse('invalid_blocks');
     if (method !== 'chat.postMessage') return refuse('unknown_method');
     if (!asked.text) return refuse('no_text');
 
@@ -91,15 +129,13 @@ export class Slack extends StandIn {
   }
 
   #emit(event, retry_attempt = 0) {
-    const envelope_id = randomUUID();
     const payload = { type: 'event_callback', team_id: 'T1', api_app_id: 'A1', event_id: `Ev${event.ts}`, event };
-    const envelope = JSON.stringify({
-      envelope_id,
-      type: 'events_api',
-      accepts_response_payload: false,
-      retry_attempt,
-      payload,
-    });
+    this.#deliver('events_api', payload, { retry_attempt });
+  }
+
+  #deliver(type, payload, more) {
+    const envelope_id = randomUUID();
+    const envelope = JSON.stringify({ envelope_id, type, accepts_response_payload: false, ...more, payload });
 
     this.unacknowledged.set(envelope_id, envelope);
     for (const socket of this.#sockets.clients) socket.send(envelope);

@@ -37,7 +37,7 @@ class InFolder extends ClaudeCode {
   }
 
   /** One turn with one call. Gives the result that the model reads. */
-  async call(reply) {
+  async turnWith(reply) {
     const { turns } = this;
     this.say('Go.');
     await this.model.answer(reply);
@@ -47,12 +47,12 @@ class InFolder extends ClaudeCode {
   }
 
   watch(command) {
-    return this.call(this.monitor(`${command}; sleep 99`));
+    return this.turnWith(this.monitor(`${command}; sleep 99`));
   }
 
   async expectBothRefuse(reason = RULE) {
     const mark = join(this.place.work, 'mark');
-    expect(await this.call(this.shell(`touch ${mark}`))).toMatch(/denied|No such tool/);
+    expect(await this.turnWith(this.shell(`touch ${mark}`))).toMatch(/denied|No such tool/);
     expect(await this.watch(`touch ${mark}`)).toContain(reason);
     expect(existsSync(mark)).toBe(false);
   }
@@ -110,7 +110,7 @@ describe('a watch is denied what Bash is denied, and no more', () => {
       folder: 'main/library/below',
     });
     await host.expectBothRefuse();
-    expect(await host.call(host.shell('mkdir one && echo made-$?'))).toContain('made-0');
+    expect(await host.turnWith(host.shell('mkdir one && echo made-$?'))).toContain('made-0');
     expect(await host.watch('mkdir two')).toContain('mon_');
   });
 });
@@ -180,7 +180,9 @@ describe('during a session', () => {
     const host = await InFolder.start({ files: { 'main/.claude/settings.json': DENY } });
     await host.expectBothRefuse();
 
-    await rewriteUntil(host, async () => (await host.call(host.shell('touch x && echo made-$?'))).includes('made-0'));
+    await rewriteUntil(host, async () =>
+      (await host.turnWith(host.shell('touch x && echo made-$?'))).includes('made-0'),
+    );
     expect(await host.watch('touch x')).toContain('mon_');
   });
 

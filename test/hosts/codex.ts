@@ -121,9 +121,10 @@ export class Codex extends AgentHost {
     return this.kill();
   }
 
+  /** At TERM the daemon waits for a turn that runs. At a second TERM it may kill the plugin too, and only a lease then ends the watches. */
   async kill() {
-    const timer = setInterval(() => this.process.child.kill('SIGTERM'), 100);
-    return this.process.exited.finally(() => clearInterval(timer));
+    const timer = setTimeout(() => this.process.child.kill('SIGKILL'), 2_000);
+    return super.kill().finally(() => clearTimeout(timer));
   }
 
   /** As Escape does. */

@@ -92,6 +92,11 @@ test.each([
     'a directive comes again',
     ({ deliveries }) => deliveries.push({ ...deliveries[4], key: 'other' }),
   ],
+  [
+    'guard_passed',
+    'a held agent is let through',
+    (history) => Object.assign(history, { gates: [{ what: 'held', decision: 'pass' }] }),
+  ],
   ['key_left', "a watch's queue outlives retention", ({ keys }) => keys.push('wakeful:queue:mon_a:meta')],
 ])('%s is found when %s', (kind, _, spoil) => {
   const history = sound();

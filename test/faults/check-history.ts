@@ -7,6 +7,8 @@
  *   watches     what was asked for: { tag, id, refused, durable, lines, exitCode, stays, stopped, askedAt, answeredAt }.
  *               If it is left to exit, it prints `lines` and gives `exitCode`. One that `stays` never exits.
  *   faults      { from, endedKeeper, machine }. The last two name the keeper that it ended, if any.
+ *               One that set the clock has `clockShiftMs`, and `to`.
+ *   gates       the answer to each call that a gate or a hold had to stop: { what, decision }
  *   exits       when each watcher's processes ended, by its machine
  *   projections each watch's last, by its id
  *   survivors   the pids of commands that still ran once every watch had ended, and of keepers, guards and roles that
@@ -22,7 +24,7 @@ const LASTING_KEYS = [
 ];
 
 export function checkHistory(history) {
-  const { deliveries, starts, watches, projections, survivors, stuck, keys } = history;
+  const { deliveries, starts, watches, projections, survivors, stuck, keys, gates = [] } = history;
   const wakesOf = wakesByWatch(deliveries);
   const asked = new Map(watches.map((watch) => [watch.tag, watch]));
   const ids = new Set([
@@ -33,7 +35,7 @@ export function checkHistory(history) {
   const linesOf = new Map(starts.map(({ tag, id }) => [id, asked.get(tag)?.lines]));
   const probes = deliveries
     .filter(({ kind, refused }) => kind !== 'wake' && !refused)
-    .flatMap(({ body }) => body.message.match(/probe_\d+/g));
+    .flatMap(({ body }) => body.message.match(/probe_\d+/g) ?? []);
 
   return [
     ...repeated(deliveries.map(({ key }) => key)).map((key) => defect('key_twice', key)),
@@ -44,6 +46,9 @@ export function checkHistory(history) {
     ...[...ids].flatMap((id) => checkEnding(id, projections[id], wakesOf.get(id) ?? [], linesOf.get(id))),
     ...commandsIn(history).flatMap((command) => [...checkExitCode(command), ...checkDurable(command)]),
     ...watches.flatMap((asked) => checkNeverBegun(asked, history)),
+    ...gates
+      .filter(({ decision }) => decision !== 'deny')
+      .map(({ what, decision }) => defect('guard_passed', what, decision)),
     ...survivors.map((pid) => defect('surviving_process', pid)),
     ...stuck.map((what) => defect('stuck_queue', what)),
     ...keys.filter((key) => !LASTING_KEYS.some((lasting) => lasting.test(key))).map((key) => defect('key_left', key)),
@@ -111,11 +116,17 @@ function checkNeverBegun({ id, durable, askedAt }, { starts, projections, faults
   if (!durable || projections[id]?.state !== 'interrupted' || starts.some((start) => start.id === id)) return [];
 
   const { machine, error } = projections[id];
-  const endedAt = Date.parse(projections[id].endedAt);
+  const endedAt = realTimeOf(Date.parse(projections[id].endedAt), faults);
   const lostWatcher = exits[machine].some((at) => askedAt <= at && at <= endedAt);
   // A watcher that is frozen learns of its keeper's end only later.
   const lostKeeper = faults.some((fault) => fault.machine === machine && fault.from <= endedAt);
   return lostWatcher || lostKeeper ? [] : [defect('durable_cut_short', id, `it never began: ${error?.message}`)];
+}
+
+/** For a time that the service gave, perhaps while its clock was set back. */
+function realTimeOf(time, faults) {
+  const fits = ({ clockShiftMs: shift, from, to }) => shift < 0 && from <= time - shift && time - shift <= to;
+  return time - (faults.find(fits)?.clockShiftMs ?? 0);
 }
 
 function defect(kind, subject, detail = '') {

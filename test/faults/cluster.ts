@@ -8,6 +8,8 @@ import { inject } from 'vitest';
 import { startEmbeddedRedis } from '../../apps/cli/redis/embedded-redis.ts';
 import { NODE } from '../support/place.ts';
 import { Api } from '../support/service.ts';
+import { mountDisk } from '../support/small-disk.ts';
+import { WallClock } from '../support/wall-clock.ts';
 import { Build } from './builds.ts';
 import { Keeper } from './keeper.ts';
 import { Link } from './link.ts';
@@ -86,20 +88,23 @@ export class Cluster {
   ];
   watchers = this.members.filter(({ machine }) => machine);
   keepers = this.watchers.map((watcher) => new Keeper(watcher));
+  #redisRecord;
 
   async start(place) {
     this.place = place;
     this.buildsFolder = join(place.folder, 'builds');
     this.build = new Build(this.buildsFolder, '1.0.0');
     this.configure();
-    const server = await startEmbeddedRedis(
-      inject('redis').program,
-      join(place.folder, 'redis'),
-      pino({ level: 'silent' }),
-    );
+    this.clock = new WallClock(place);
+    // Redis rewrites its file once that has 64 MB.
+    this.disk = await mountDisk(place, 'size=192m');
+    const { program } = inject('redis');
+    const onClock = { ...program, env: { ...program.env, ...this.clock.preload } };
+    const server = await startEmbeddedRedis(onClock, this.disk.outside('redis'), pino({ level: 'silent' }));
+    this.#redisRecord = this.disk.outside('redis/process.json');
     this.redis = new Redis({ path: server.address.socket, protocol: 2 }).on('error', () => undefined);
 
-    const env = { WAKEFUL_SECRET: randomBytes(32).toString('hex') };
+    const env = { ...this.clock.preload, WAKEFUL_SECRET: randomBytes(32).toString('hex') };
     const stopping = new AbortController();
     await Promise.all(this.members.map(({ link }) => link.open(server.address.socket)));
     const lives = this.members.map((member) => member.keepRunning(this, env, stopping.signal));
@@ -145,7 +150,7 @@ export class Cluster {
 
   /** The server starts again by itself. */
   signalRedis(signal) {
-    process.kill(JSON.parse(readFileSync(join(this.place.folder, 'redis/process.json'), 'utf8')).pid, signal);
+    process.kill(JSON.parse(readFileSync(this.#redisRecord, 'utf8')).pid, signal);
   }
 
   /** One request to some API process. Undefined where it gave no answer. */

@@ -5,6 +5,8 @@ import { signalIfAlive, untilDead } from './keeper.ts';
 // This many loops each inject one fault after another, so that faults overlap.
 const CONCURRENT_FAULTS = 3;
 
+const CLOCK_SHIFT_S = 120;
+
 const ROLES = ['api', 'watcher', 'wake', 'tree-monitor'];
 const LINK_FAULTS = { cut: 'cut', 'half-open': 'halfOpen', 'lose replies on': 'loseReplies', delay: 'delay' };
 
@@ -58,6 +60,15 @@ function catalogue(cluster, hosts) {
   const links = cluster.members.map(({ link, name }) => Object.assign(link, { name }));
   const byWebhook = hosts.filter((host) => host.byWebhook);
   const redis = [{ name: 'redis' }];
+  const clock = [{ name: 'clock' }];
+  const setClock = (seconds) => ({
+    targets: clock,
+    async inject(_, ms) {
+      cluster.clock.setOffset(seconds);
+      await forAWhile(ms, () => cluster.clock.setOffset(0));
+      return { clockShiftMs: 1_000 * seconds };
+    },
+  });
 
   const behaviour = (name, targets) => ({
     targets,
@@ -99,6 +110,17 @@ function catalogue(cluster, hosts) {
         return forAWhile(ms, () => cluster.signalRedis('SIGCONT'));
       },
     },
+    "fill Redis's disk": {
+      targets: redis,
+      async inject(_, ms) {
+        cluster.disk.fill();
+        await forAWhile(ms, cluster.disk.free);
+        // Until then, Redis has writes in memory alone, which the next fault could kill.
+        while (!(await cluster.redis.info('persistence')).includes('aof_last_write_status:ok')) await sleep(100);
+      },
+    },
+    'set the clock ahead': setClock(CLOCK_SHIFT_S),
+    'set the clock back': setClock(-CLOCK_SHIFT_S),
     'receiver refuses': { targets: byWebhook, inject: (host, ms) => forAWhile(ms, host.stopListening()) },
     'receiver is busy': behaviour('busy', hosts),
     'receiver hangs': behaviour('hang', hosts),
@@ -130,8 +152,8 @@ export async function injectFaults(faults) {
       const { kind, target, inject, pauseMs, lastsMs } = fault;
       const over = Promise.all([lastOn.get(target), sleep(pauseMs)]).then(async () => {
         const from = Date.now();
-        const { endedKeeper, machine } = (await inject(target, lastsMs)) ?? {};
-        record.push({ kind, target: target.name, from, to: Date.now(), endedKeeper, machine });
+        const { endedKeeper, machine, clockShiftMs } = (await inject(target, lastsMs)) ?? {};
+        record.push({ kind, target: target.name, from, to: Date.now(), endedKeeper, machine, clockShiftMs });
       });
       lastOn.set(target, over);
       await over;

@@ -12,6 +12,14 @@ const GUARD = {
   then: { action: 'inject', message: 'Seen.' },
 };
 
+const gate = (action) => ({
+  name: action,
+  description: 'Stops a call.',
+  before: 'tool',
+  when: [{ command: `must-${action}` }],
+  then: { action, message: 'Not that.' },
+});
+
 /** An agent host with one conversation, which records all that it is sent. A fault changes its `behaviour`. */
 export class Host {
   behaviour = 'prompt';
@@ -31,7 +39,9 @@ export class Host {
     const body = { machine: this.machine, workspace: this.#cluster.place.work, delivery };
     this.token = (await this.#asHost('PUT', { body })).body.token;
 
-    await this.requestUntilAnswered('POST', '/v1/monitors', { body: GUARD });
+    for (const monitor of [GUARD, gate('deny'), gate('hold')]) {
+      await this.requestUntilAnswered('POST', '/v1/monitors', { body: monitor });
+    }
     if (!this.byWebhook) void this.#poll();
   }
 
@@ -39,6 +49,15 @@ export class Host {
     this.#isOpen = false;
     this.#server?.close().closeAllConnections();
     await this.#asHost('DELETE');
+  }
+
+  release(options) {
+    return this.#cluster.requestUntilAnswered(
+      this.#cluster.tokens.host,
+      'POST',
+      `/v1/conversations/${this.name}/release`,
+      options,
+    );
   }
 
   requestUntilAnswered(...request) {

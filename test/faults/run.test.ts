@@ -12,7 +12,7 @@ import { injectFaults, planFaults } from './faults.ts';
 import { Host } from './host.ts';
 import { SeededRandom } from './seeded-random.ts';
 import { upgradeInMidRun } from './upgrade.ts';
-import { keepProbing, keepWatching, probe, readStarts, startWatch } from './workload.ts';
+import { keepProbing, keepTryingGates, keepWatching, probe, readStarts, startWatch } from './workload.ts';
 
 const FAULTS = Number(process.env.FAULTS ?? 40);
 const SEED = process.env.TEST_SEED ?? '1';
@@ -117,6 +117,7 @@ function summarise(history, seconds) {
         ({ state }) => state,
       ),
     },
+    gates: count(history.gates, ({ kind }) => kind),
     deliveries: count(deliveries, ({ kind }) => kind),
     lines: { observed: total('linesObserved'), delivered: total('linesDelivered'), dropped: total('droppedLines') },
   };
@@ -131,7 +132,7 @@ test(`the promises hold through ${FAULTS} faults, with seed ${SEED}`, {
   onTestFinished(() => cluster.stop());
 
   const random = new SeededRandom(SEED);
-  const history = { deliveries: [], watches: [] };
+  const history = { deliveries: [], watches: [], gates: [] };
   const hosts = Array.from({ length: HOSTS }, (_, index) => {
     const settings = { name: `host-${index}`, machine: MACHINES[index % 2], byWebhook: index % 5 < 3 };
     return new Host(cluster, history.deliveries, random.fork(settings.name), settings);
@@ -140,8 +141,10 @@ test(`the promises hold through ${FAULTS} faults, with seed ${SEED}`, {
 
   const working = new AbortController();
   const { signal } = working;
-  const work = hosts.flatMap((host) => [
+  const work = hosts.flatMap((host, index) => [
     keepProbing(host, signal),
+    // The first two start the watches that span the upgrade, which a hold would refuse.
+    ...(index < 2 ? [] : [keepTryingGates({ host, random: random.fork(`${host.name}-gates`), history, signal })]),
     ...Array.from({ length: WATCHES_PER_HOST }, (_, slot) => {
       const name = `${host.name}-${slot}`;
       return keepWatching({ host, name, random: random.fork(name), watches: history.watches, signal });
@@ -182,6 +185,7 @@ test(`the promises hold through ${FAULTS} faults, with seed ${SEED}`, {
   // A service that did nothing would break no promise.
   expect(summary.lines.delivered).toBeGreaterThan(summary.lines.observed / 2);
   expect(Math.min(summary.deliveries.wake, 10 * summary.deliveries.inject)).toBeGreaterThan(10 * seconds);
+  expect(summary.gates['a call while held']).toBeGreaterThan(0);
   expect(summary.durable.spared).toBeGreaterThan(summary.commands / 8);
 
   // On each machine a durable watch was adopted across the upgrade, and its keeper then ran another with its files gone.

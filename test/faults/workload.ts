@@ -1,5 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+// A request that was given up could reach a starved API after its repeat, and rightly start a command or lift a hold.
+const PATIENT = { timeoutMs: 100_000 };
+
 /** It notes that it began and under which parent, and prints numbers. One that stays also has a child that ignores TERM. */
 function commandFor({ tag, lines, stays, exitCode = 0, waitsFor }) {
   return [
@@ -27,8 +30,7 @@ export async function startWatch(host, plan) {
   const answer = await host.requestUntilAnswered('POST', '/v1/watches', {
     body,
     headers: { 'idempotency-key': tag },
-    // A request that was given up could reach a starved API after its repeat was refused, and rightly start the command.
-    timeoutMs: 100_000,
+    ...PATIENT,
   });
   return { ...plan, id: answer.body.monitor_id, refused: answer.body.error?.code, askedAt, answeredAt: Date.now() };
 }
@@ -75,4 +77,28 @@ export async function probe(host) {
 
 export async function keepProbing(host, signal) {
   while (!signal.aborted) await Promise.all([probe(host), sleep(1_500)]);
+}
+
+/** Tries what a gate must deny, as a call and as a watch. Now and then it is held, tries a harmless call, and is released. */
+export async function keepTryingGates({ host, random, history, signal }) {
+  const ask = async (what, command) => {
+    const body = { before: 'tool', callId: crypto.randomUUID(), tool: 'Bash', input: { command } };
+    const answer = (await host.requestUntilAnswered('POST', '/v1/gate', { body, ...PATIENT })).body;
+    history.gates.push({ what: `${what} of ${host.name}`, kind: what, decision: answer.decision ?? answer.error.code });
+  };
+
+  for (let count = 1; !signal.aborted; count++) {
+    await ask('a denied call', 'must-deny');
+    const watch = await startWatch(host, { tag: `must-deny-${host.name}-${count}`, lines: 0, timeoutMs: 60_000 });
+    history.watches.push(watch);
+    history.gates.push({ what: watch.tag, kind: 'a denied watch', decision: watch.refused ? 'deny' : 'pass' });
+
+    await sleep(random.between(2_000, 6_000));
+    if (count % 6 !== 2) continue;
+
+    await ask('a call that holds', `must-hold ${count}`);
+    await sleep(random.between(0, 3_000));
+    await ask('a call while held', 'true');
+    await host.release(PATIENT);
+  }
 }

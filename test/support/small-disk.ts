@@ -8,7 +8,16 @@ const SIZE_MIB = 8;
  * Mounts a small tmpfs in a private mount namespace, in which the place runs its commands from then on.
  * The test reaches the disk through `outside`.
  */
-export async function mountSmallDisk(place, options = `size=${SIZE_MIB}m`) {
+export async function mountSmallDisk(place, options) {
+  const disk = await mountDisk(place, options);
+  const enter = ['nsenter', `--target=${disk.holder}`, '--user', '--mount', '--preserve-credentials'];
+  const launch = place.launch.bind(place);
+  place.launch = (command, env) => launch([...enter, `--wd=${place.work}`, ...command], env);
+  return disk;
+}
+
+/** The same, for programs that are given a path from `outside`. */
+export async function mountDisk(place, options = `size=${SIZE_MIB}m`) {
   const folder = join(place.folder, 'disk');
   mkdirSync(folder);
 
@@ -17,17 +26,16 @@ export async function mountSmallDisk(place, options = `size=${SIZE_MIB}m`) {
   await vi.waitUntil(() => holder.stdout !== '' || holder.hasExited, { timeout: 20_000 });
   expect(holder.stdout, holder.stderr).toBe('mounted\n');
 
-  const enter = ['nsenter', `--target=${holder.pid}`, '--user', '--mount', '--preserve-credentials'];
-  const launch = place.launch.bind(place);
-  place.launch = (command, env) => launch([...enter, `--wd=${place.work}`, ...command], env);
-
   const outside = (name) => `/proc/${holder.pid}/root${join(folder, name)}`;
   return {
     folder,
+    holder: holder.pid,
     outside,
     fill() {
       const filler = Buffer.alloc(SIZE_MIB * 2 ** 20 + 1);
-      expect(() => writeFileSync(outside('filler'), filler, { flag: 'a' })).toThrow('ENOSPC');
+      expect(() => {
+        for (;;) writeFileSync(outside('filler'), filler, { flag: 'a' });
+      }).toThrow('ENOSPC');
     },
     free: () => rmSync(outside('filler')),
   };

@@ -16,6 +16,7 @@ export class WallClock {
     const preload = { LD_PRELOAD: join(folder, 'wall-clock.so'), WALL_CLOCK_OFFSET: this.#offsetFile };
     execFileSync('gcc', ['-shared', '-fPIC', '-o', preload.LD_PRELOAD, 'test/support/wall-clock.c']);
     writeRedisWrapper(folder, preload);
+    this.preload = preload;
     this.env = { ...preload, PATH: folder + delimiter + place.env.PATH };
   }
 

@@ -16,8 +16,8 @@ export const integrationOnEitherRedis = {
 
 export default defineConfig({
   test: {
-    // The integration tests mostly wait, so two fit on two cores.
-    maxWorkers: 2,
+    // The integration tests mostly wait, so four fit on two cores.
+    maxWorkers: 4,
     projects: [
       {
         test: {

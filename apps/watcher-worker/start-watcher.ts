@@ -7,7 +7,7 @@ import type { Home } from '../../libs/shared/platform/home/home.ts';
 import { consume } from '../../libs/shared/platform/redis/consume.ts';
 import { subscribe } from '../../libs/shared/platform/redis/subscribe.ts';
 import { logStoreError } from '../../libs/shared/platform/store/retry.ts';
-import { repeat, within } from '../../libs/shared/platform/time/repeat.ts';
+import { within } from '../../libs/shared/platform/time/repeat.ts';
 import { runChannel, startsQueue } from '../../libs/shared/watches/apply-to-watch.ts';
 import { hasDurableWork } from '../../libs/shared/watches/reconcile.ts';
 import type { StartJob } from '../../libs/shared/watches/starts.ts';
@@ -23,7 +23,6 @@ import { answerQuestion } from './watches/answer-questions.ts';
 import { MachineWatches } from './watches/machine-watches.ts';
 
 const CONCURRENT_STARTS = 8;
-const UPKEEP_MS = 200;
 const STOP_PATIENCE_MS = 3_000;
 
 export interface WatcherOptions {
@@ -89,7 +88,7 @@ export async function startWatcher(backend: Backend, options: WatcherOptions): P
     },
   );
 
-  const upkeep = repeat(UPKEEP_MS, stopping.signal, async () => {
+  const upkeep = backend.store.pace.repeat(stopping.signal, async () => {
     try {
       // While it was taken for lost, it was told of no conversation.
       if ((await lease.keep()) === 'retaken') files.doubt();

@@ -14,6 +14,12 @@ function cpuMs(pids) {
   return TICK_MS * ticks.reduce((sum, one) => sum + Number(one), 0);
 }
 
+/** The sum of one field of a file in /proc over these processes. */
+export function procSum(pids, file, field) {
+  const read = (pid) => new RegExp(`^${field}: +(\\d+)`, 'm').exec(readFileSync(`/proc/${pid}/${file}`, 'utf8'))[1];
+  return pids.reduce((sum, pid) => sum + Number(read(pid)), 0);
+}
+
 /** The percentage of one core that these processes use meanwhile. Their children are not counted. */
 export async function cpuDuring(pids, work) {
   const [before, began] = [cpuMs(pids), performance.now()];

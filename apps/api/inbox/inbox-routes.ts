@@ -19,7 +19,7 @@ import { ApiError, conversationAway, conversationEnded } from '../http/api-error
 import type { Routes } from '../http/routes.ts';
 import type { Topics } from '../topics.ts';
 
-const RECHECK_MS = 5_000;
+const RECHECK_MS = 15_000;
 // Each check renews the conversation's lease, which must not run out under a poll that is still open.
 const CHECKS_PER_LEASE = 3;
 

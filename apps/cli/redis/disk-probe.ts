@@ -1,9 +1,7 @@
 import { statfs } from 'node:fs/promises';
 import { key } from '../../../libs/shared/platform/store/keys.ts';
 import type { Sweeping } from '../../../libs/shared/platform/store/sweep.ts';
-import { repeat } from '../../../libs/shared/platform/time/repeat.ts';
 
-const CHECK_EVERY_MS = 200;
 const PROBE = key('disk-probe');
 
 /**
@@ -19,7 +17,7 @@ export function probeFullDisk({ store, log }: Sweeping, folder: string, signal: 
     await store.transact((tx) => tx.write('SET', PROBE, ' '.repeat(Math.min(bsize, 65_536)), 'PX', 1));
   };
 
-  return repeat(CHECK_EVERY_MS, signal, () =>
+  return store.pace.repeat(signal, () =>
     check().catch((error: unknown) => log.debug({ err: error }, 'Could not probe the disk')),
   );
 }

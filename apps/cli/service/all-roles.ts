@@ -6,6 +6,7 @@ import type { Home } from '../../../libs/shared/platform/home/home.ts';
 import { loadSecret, sharedSecret } from '../../../libs/shared/platform/home/secret.ts';
 import type { Logger } from '../../../libs/shared/platform/logging/logger.ts';
 import { outsideRedis, type RedisAddress } from '../../../libs/shared/platform/redis/connect.ts';
+import { RESTING_MS } from '../../../libs/shared/platform/time/pace.ts';
 import { pollUntil } from '../../../libs/shared/platform/time/repeat.ts';
 import { KeeperLink } from '../../watcher-worker/keeper/keeper-link.ts';
 import { ProcessManager } from '../../watcher-worker/processes/process-manager.ts';
@@ -54,6 +55,7 @@ export async function startAllRoles(options: RoleOptions): Promise<Roles> {
   const fleet = outside !== undefined && sharedSecret() !== undefined;
   const backend = await openBackend({ config, log, address, secret, fleet, keptKey: keeper.keptKey });
   lifetime.defer(() => backend.close());
+  backend.store.pace.mayRest = () => !outside && config.machine.leaseMs >= 4 * RESTING_MS;
   const { signal } = lifetime;
   followConfig(backend, { file: configFile, reporter: `machine ${machine}`, restart: 'run "wakeful restart"', signal });
 

@@ -8,10 +8,9 @@ import {
 } from '../../../libs/shared/operations/config-reports.ts';
 import { logStoreError } from '../../../libs/shared/platform/store/retry.ts';
 import { visibleText } from '../../../libs/shared/platform/text/escapes.ts';
+import { RESTING_MS } from '../../../libs/shared/platform/time/pace.ts';
 import { repeat } from '../../../libs/shared/platform/time/repeat.ts';
 import type { Redactor } from '../../../libs/shared/redaction/redactor.ts';
-
-const CHECK_EVERY_MS = 500;
 
 export interface Following {
   file: ConfigFile;
@@ -58,7 +57,7 @@ export function followConfig(backend: Backend, following: Following): void {
     stored = { message: report?.message, at };
   };
 
-  void repeat(CHECK_EVERY_MS, signal, async () => {
+  void repeat(RESTING_MS, signal, async () => {
     check();
     await tellStore().catch((error: unknown) => logStoreError(log, error, 'Could not record an edit of the config'));
   });

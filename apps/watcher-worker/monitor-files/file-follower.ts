@@ -5,12 +5,12 @@ import { conversationsOf } from '../../../libs/shared/conversations/conversation
 import { type FileMonitor, type FileSource, keepLastGood } from '../../../libs/shared/monitors/resolve.ts';
 import { syncMonitors } from '../../../libs/shared/monitors/sync.ts';
 import { logStoreError } from '../../../libs/shared/platform/store/retry.ts';
+import { RESTING_MS } from '../../../libs/shared/platform/time/pace.ts';
 import { repeat } from '../../../libs/shared/platform/time/repeat.ts';
 import { findFolders } from './find-folders.ts';
 import { MonitorFolder } from './monitor-folder.ts';
 
 // Folders are checked, not subscribed to: most do not exist yet, and mounted ones send no events.
-const CHECK_EVERY_MS = 500;
 
 /** Keeps the conversations of this machine supplied with its monitor files. */
 export class FileFollower {
@@ -33,7 +33,7 @@ export class FileFollower {
   }
 
   start(): void {
-    this.#following = repeat(CHECK_EVERY_MS, this.#stopping.signal, () =>
+    this.#following = repeat(RESTING_MS, this.#stopping.signal, () =>
       this.#check().catch((error: unknown) =>
         logStoreError(this.#backend.log, error, 'Could not follow monitor files'),
       ),

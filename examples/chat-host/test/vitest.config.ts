@@ -7,6 +7,6 @@ export default defineConfig(({ mode }) => ({
     name: 'chat-host',
     include: [`examples/chat-host/${mode === 'sample' ? 'test/formats/make-sample.ts' : '{src,test}/**/*.test.ts'}`],
     setupFiles: ['test/support/seed.ts'],
-    maxWorkers: 2,
+    maxWorkers: 3,
   },
 }));

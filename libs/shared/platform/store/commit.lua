@@ -2,7 +2,7 @@
 --
 -- KEYS[1]  The clock, a hash.
 -- KEYS[2]  The counter that orders lists.
--- ARGV[1]  The role that is sweeping, or ''.
+-- ARGV[1]  The roles that are sweeping, with spaces between them, or ''.
 -- ARGV[2]  A JSON list of transactions. commit.ts has their type.
 -- ARGV[3…] Long values. A SET names the nth of them as { value = n }.
 --
@@ -14,9 +14,9 @@
 -- Redis does not roll a script back, so each transaction is checked in full before its first write.
 
 local CLOCK, ORDER = KEYS[1], KEYS[2]
-local role = ARGV[1]
+local roles = ARGV[1]
 
--- Workers sweep five times a second. A longer silence means that they, Redis or the computer were down or asleep.
+-- Workers sweep more than once a second. A longer silence means that they, Redis or the computer were down or asleep.
 local MAX_GAP_MS = 1000
 local SAVE_IDLE_CLOCK_MS = 60000
 local SAVE_BUSY_CLOCK_MS = 500
@@ -72,7 +72,7 @@ local function read_clock()
   -- Conversations' leases have a clock of their own, since no host can renew one while the API is down.
   local api_gap = now - clock.apiSeenAt
   clock.apiNow = clock.apiUptimeMs + (api_gap >= 0 and api_gap <= MAX_GAP_MS and api_gap or 0)
-  if role == 'api' then
+  if roles:find('api', 1, true) then
     clock.apiSeenAt, clock.apiUptimeMs = now, clock.apiNow
   end
   return clock
@@ -81,7 +81,11 @@ end
 local function write_clock(clock, to_disk)
   clock.isFromDisk = to_disk and 1 or 0
 
-  local arguments = role == '' and {} or { 'seenAt:' .. role, clock.at }
+  local arguments = {}
+  for role in roles:gmatch('%S+') do
+    arguments[#arguments + 1] = 'seenAt:' .. role
+    arguments[#arguments + 1] = clock.at
+  end
   for _, field in ipairs(CLOCK_FIELDS) do
     arguments[#arguments + 1] = field
     arguments[#arguments + 1] = clock[field]

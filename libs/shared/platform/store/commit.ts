@@ -1,3 +1,5 @@
+import { setImmediate as setImmediateAsync } from 'node:timers/promises';
+import { Pace } from '../time/pace.ts';
 import { type ClockReading, StoreClock } from './clock.ts';
 import { key } from './keys.ts';
 import type { Command, Link } from './link.ts';
@@ -47,8 +49,10 @@ interface Waiting {
 /** Runs commit.lua. The transactions of one turn of the event loop share a call, and succeed or fail each by itself. */
 export class Committer {
   readonly clock = new StoreClock();
+  readonly pace = new Pace();
   readonly #link: Link;
   #waiting: Waiting[] = [];
+  #nextTick: { roles: string[]; reply: Promise<Reply> } | undefined;
 
   constructor(link: Link) {
     this.#link = link;
@@ -60,14 +64,25 @@ export class Committer {
       if (this.#waiting.push({ commit, resolve, reject }) === 1) setImmediate(() => this.#flush());
     });
 
+    if (!commit.isHeartbeat && commit.writes.some(([command]) => command !== 'RENEW')) this.pace.noteActivity();
     if (result === true) return undefined;
     return 'stale' in result ? result.stale : this.#link.fail(result.error);
   }
 
   /** Advances the clock, and shows that a worker of this role is alive. It throws while Redis refuses writes. */
   async tick(role = ''): Promise<void> {
-    const { refusal } = await this.#run(role, []);
+    // The roles of one process sweep together, and share a call.
+    this.#nextTick ??= { roles: [], reply: setImmediateAsync().then(() => this.#sendTick()) };
+    this.#nextTick.roles.push(role);
+
+    const { refusal } = await this.#nextTick.reply;
     if (refusal) this.#link.fail(refusal);
+  }
+
+  #sendTick(): Promise<Reply> {
+    const roles = this.#nextTick?.roles ?? [];
+    this.#nextTick = undefined;
+    return this.#run(roles.join(' '), []);
   }
 
   #flush(): void {
@@ -86,9 +101,9 @@ export class Committer {
     }
   }
 
-  async #run(role: string, commits: Commit[]): Promise<Reply> {
+  async #run(roles: string, commits: Commit[]): Promise<Reply> {
     const sentAt = performance.now();
-    const reply: Reply = JSON.parse(await this.#link.runScript('commit', CLOCK, ORDER, role, ...argumentsOf(commits)));
+    const reply: Reply = JSON.parse(await this.#link.runScript('commit', CLOCK, ORDER, roles, ...argumentsOf(commits)));
     this.clock.update(reply.clock, sentAt, performance.now());
     return reply;
   }

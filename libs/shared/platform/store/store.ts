@@ -1,5 +1,6 @@
 import type { Redis } from 'ioredis';
 import { UnreadableState } from '../errors/failure.ts';
+import type { Pace } from '../time/pace.ts';
 import { pause } from '../time/repeat.ts';
 import type { StoreClock } from './clock.ts';
 import { Committer } from './commit.ts';
@@ -31,6 +32,8 @@ export interface RecordPage<Value> {
 export class Store {
   readonly queues: Queues;
   readonly clock: StoreClock;
+  /** Each write that is no heartbeat counts as activity. */
+  readonly pace: Pace;
   readonly #parts: StoreParts;
   readonly #lastInLine = new Map<string, Promise<unknown>>();
 
@@ -39,6 +42,7 @@ export class Store {
     this.#parts = { link, committer: new Committer(link), cache: new RecordCache(link), log, metrics };
     this.queues = new Queues(link, log);
     this.clock = this.#parts.committer.clock;
+    this.pace = this.#parts.committer.pace;
   }
 
   /** Runs an operation and commits it. If what it read has changed meanwhile, it is run again. */

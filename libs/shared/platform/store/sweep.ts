@@ -1,14 +1,11 @@
 import { UnreadableState } from '../errors/failure.ts';
 import type { Logger } from '../logging/logger.ts';
-import { repeat } from '../time/repeat.ts';
 import { isOutage, isStoreDiskFull } from './errors.ts';
 import { indexesOf, type RecordType } from './record-type.ts';
 import { logStoreError, logUnreadable } from './retry.ts';
 import type { Store } from './store.ts';
 import type { Transaction } from './transaction.ts';
 
-// Well under the gap that commit.lua takes for an outage.
-const SWEEP_EVERY_MS = 200;
 const THOROUGH_EVERY = 5;
 const MAX_DUE = 5_000;
 const AT_ONCE = 100;
@@ -20,7 +17,7 @@ export interface Sweeping {
   log: Logger;
 }
 
-/** Runs a role's sweep five times a second, for as long as Redis takes writes. Once a second it is a thorough one. */
+/** Runs a role's sweep at the store's pace, for as long as Redis takes writes. Every fifth is a thorough one. */
 export function keepSweeping(
   { store, log }: Sweeping,
   role: 'api' | 'wake' | 'tree-monitor',
@@ -28,7 +25,7 @@ export function keepSweeping(
 ): { stop(): Promise<void> } {
   const stopping = new AbortController();
   let sweeps = 0;
-  const sweeping = repeat(SWEEP_EVERY_MS, stopping.signal, async () => {
+  const sweeping = store.pace.repeat(stopping.signal, async () => {
     try {
       await store.tick(role);
       await sweep(sweeps++ % THOROUGH_EVERY === 0);

@@ -10,12 +10,14 @@ export function pause(ms: number, signal?: AbortSignal): Promise<boolean> {
  * that an idle process wakes once for all of its repeated work, and wakes Redis once.
  */
 export async function repeat(everyMs: number, signal: AbortSignal, step: () => Promise<void>): Promise<void> {
+  do await step();
+  while (await pause(untilMultipleOf(everyMs), signal));
+}
+
+export function untilMultipleOf(everyMs: number): number {
   // A timer may fire just before its time, and a slow step must still be followed by some rest.
   const leastMs = everyMs / 4;
-  const untilNextMs = (): number => leastMs + everyMs - ((performance.now() + leastMs) % everyMs);
-
-  do await step();
-  while (await pause(untilNextMs(), signal));
+  return leastMs + everyMs - ((performance.now() + leastMs) % everyMs);
 }
 
 /** Waits for work, but no longer than this. Answers whether it finished. */

@@ -12,14 +12,14 @@ test('Idle watches', async () => {
     const table = {};
     let running = 0;
 
-    for (const count of [0, 10, 100, 1_000, 5_000]) {
+    for (const count of [0, 10_000]) {
       const began = performance.now();
       await inParallel(count - running, 4, () => start('exec sleep 9999'));
       const msPerStart = (performance.now() - began) / (count - running);
       running = count;
 
       // Node collects its garbage for a while after a burst of work.
-      await sleep(count === 0 || count === 5_000 ? 30_000 : 5_000);
+      await sleep(30_000);
       const cpu = await cpuDuring(pids, () => sleep(10_000));
       const mib = residentOf(pids);
       const connections = Number(/connected_clients:(\d+)/.exec(await redis.info('clients'))[1]) - 1;
@@ -28,19 +28,4 @@ test('Idle watches', async () => {
     return table;
   });
   report('Idle watches: the service, its guard and Redis together', rows);
-});
-
-test('Watches started and ended', async () => {
-  const rows = await withContender('wakeful', { retention: { endedMs: 1_000 } }, async ({ start, pids, service }) => {
-    const redis = service.connectToRedis();
-    const table = {};
-
-    for (let count = 4_000; count <= 20_000; count += 4_000) {
-      await inParallel(4_000, 4, () => start('echo done', 'bulk'));
-      await sleep(2_000);
-      table[count] = { serviceMib: residentMiB(pids[0]), redisMib: residentMiB(pids[1]), keys: await redis.dbsize() };
-    }
-    return table;
-  });
-  report('Memory after so many watches have started and ended', rows);
 });

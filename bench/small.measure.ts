@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { test } from 'vitest';
 import { Redactor } from '../libs/shared/redaction/redactor.ts';
-import { MAIN, NODE } from '../test/support/place.ts';
+import { MAIN, NODE, Place } from '../test/support/place.ts';
 import { withContender } from './harness/contenders.ts';
 import { medianMs, report } from './harness/figures.ts';
 
@@ -41,4 +41,13 @@ test('The command line', async () => {
     return { floor: timeOf(place.write('empty.js')), wakeful: timeOf(MAIN, 'monitors', 'list') };
   });
   report('`wakeful monitors list`, and an empty Node start', rows);
+});
+
+test('A watch with no service running', () => {
+  const place = Place.forThisTest();
+  const timeOf = (...args) => ({
+    ms: medianMs(11, () => execFileSync(NODE, args, { env: place.env, stdio: 'ignore' })),
+  });
+  const rows = { floor: timeOf(place.write('empty.js')), wakeful: timeOf(MAIN, 'watch', 'echo hi') };
+  report("`wakeful watch 'echo hi'` with no service running, and an empty Node start", rows);
 });

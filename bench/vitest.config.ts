@@ -1,6 +1,12 @@
 import { defineConfig } from 'vitest/config';
 import { integration } from '../vitest.config.ts';
 
-export default defineConfig({
-  test: { ...integration, name: 'bench', include: ['bench/*.measure.ts'], maxWorkers: 1, testTimeout: 600_000 },
-});
+export default defineConfig(({ mode }) => ({
+  test: {
+    ...integration,
+    name: 'bench',
+    include: [mode === 'soak' ? 'bench/soak.ts' : 'bench/*.measure.ts'],
+    maxWorkers: 1,
+    testTimeout: 600_000,
+  },
+}));

@@ -1,19 +1,15 @@
 import { once } from 'node:events';
-import { chmodSync, existsSync, readFileSync } from 'node:fs';
+import { chmodSync, existsSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
-import { MAIN, NODE, Place } from '../support/place.ts';
+import { blocksOf, shellIn } from '../support/manual.ts';
+import { Place } from '../support/place.ts';
 import { calling, ModelServer } from '../support/scripted-model.ts';
 import { CLAUDE, ClaudeCode } from './claude-code.ts';
 
 const models = ModelServer.forThisFile();
-
-const blocksOf = (page, language) =>
-  [...readFileSync(page, 'utf8').matchAll(/^```(\w*)\n(.*?)^```$/gms)].flatMap(([, named, text]) =>
-    named === language ? text : [],
-  );
 
 /** Stands in for Slack, which cannot be reached from here. */
 async function startSlack(place) {
@@ -27,24 +23,10 @@ async function startSlack(place) {
   return { texts, url: `http://127.0.0.1:${server.address().port}/hook` };
 }
 
-/** A shell in which `wakeful` and `claude` are the real ones, and the model follows a script. */
+/** A shell with the real `claude`, whose model follows a script. */
 function shellWith(place, script, env) {
-  const model = models.model(script);
-  const command = (name, words) => {
-    const path = place.write(`../bin/${name}`, `#!/bin/sh\nexec ${words} "$@" < /dev/null\n`);
-    chmodSync(path, 0o755);
-    return dirname(path);
-  };
-  command('wakeful', `${NODE} ${MAIN}`);
-  const bin = command('claude', `${CLAUDE} --model ${model.id} --permission-mode default`);
-  place.defer(() => place.run(['down', '--force']));
-
-  const all = { ...new ClaudeCode(place, models).env, PATH: `${bin}:${place.env.PATH}`, ...env };
-  return async (commands) => {
-    const { code, stdout, stderr } = await place.launch(['bash', '-e', '-c', commands], all).exited;
-    expect(code, `${commands}\n${stdout}\n${stderr}`).toBe(0);
-    return stdout;
-  };
+  const claude = `${CLAUDE} --model ${models.model(script).id} --permission-mode default`;
+  return shellIn(place, { commands: { claude }, env: { ...new ClaudeCode(place, models).env, ...env } });
 }
 
 const shell = (command) => calling(['Bash', { command }]);
@@ -71,17 +53,18 @@ test('the commands of "An overnight run" guard a real run, as they stand', { tim
   expect(place.read('migration.txt')).not.toContain('row 7');
 
   const morning = await run(blocks.at(-1));
+  expect(morning).toContain('"the migration": exited with code 2');
   expect(morning).toMatch(
-    /the migration.*error in row 7.*held by loop-guard.*Released.*Finished in the morning.*neither held nor terminated/s,
+    /^Needs you.*danger-guard denied.*loop-guard held it \(you were told\).*error in row 7.*held by loop-guard.*Released.*Finished in the morning.*neither held nor terminated/s,
   );
 });
 
 test("the manual's first monitor prevents what it says", { timeout: 120_000 }, async () => {
   const place = Place.forThisTest();
-  place.write('.claude/monitors/no-prod.md', blocksOf('docs/tree-monitors.md', '')[0]);
   const steps = [shell('touch production'), shell('touch staging'), 'Done.'];
   const run = shellWith(place, ({ messages }) => steps[messages.filter(({ role }) => role === 'assistant').length]);
 
+  await run(blocksOf('docs/write-a-guard.md', 'sh')[0]);
   await run("wakeful install claude-code; claude -p 'Deploy.' --allowedTools Bash");
   expect(['production', 'staging'].map((name) => existsSync(join(place.work, name)))).toEqual([false, true]);
 });

@@ -1,6 +1,7 @@
-import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
+import { blocksOf } from '../support/manual.ts';
 import { ManualModel } from '../support/manual-model.ts';
 import { NODE } from '../support/place.ts';
 import { calling, ModelServer } from '../support/scripted-model.ts';
@@ -16,7 +17,7 @@ async function runExample(page, index, env) {
   for (const name of ['ai', '@ai-sdk'])
     symlinkSync(resolve('node_modules', name), join(place.work, 'node_modules', name));
 
-  const [, program] = [...readFileSync(page, 'utf8').matchAll(/```js\n(.*?)```/gs)][index];
+  const program = blocksOf(page, 'js')[index];
   return place.launch([NODE, place.write('example.mjs', program)], {
     WAKEFUL_URL: url,
     HOST_TOKEN: tokens.host,
@@ -25,9 +26,9 @@ async function runExample(page, index, env) {
 }
 
 test.each([
-  ['the webhook host', 'docs/writing-a-host.md', 0],
-  ['the host on the core', 'docs/writing-a-host.md', 1],
-  ['the program on the client', 'docs/api.md', 1],
+  ['the webhook host', 'docs/writing-a-host.md', 1],
+  ['the host on the core', 'docs/writing-a-host.md', 0],
+  ['the program on the client', 'docs/api.md', 0],
 ])('%s in the manual runs to its end', async (_name, page, index) => {
   const { code, stdout, stderr } = await (await runExample(page, index)).exited;
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });

@@ -93,7 +93,7 @@ describe('a person is told', () => {
     const denied = await gated(service, 'deny', { id: 'd', label: 'shop: fix the cart' });
     await denied.call();
     await service.host.endConversation('d');
-    await expectTold('d', 'deny', /^shop: fix the cart \(d\)\nA call was denied by guard: Not that/);
+    await expectTold('d', 'deny', /^shop: fix the cart\nA call was denied by guard: Not that/);
 
     await act(service, 'notify', { id: 'n' });
     await expectTold('n', 'notify', /^n\nNotice from guard: Not that/);
@@ -240,9 +240,7 @@ describe('text stays text', () => {
       '--urgency=critical',
       '--',
       'Wakeful',
-      expect.stringContaining(
-        '--icon=x (c)\nHeld by guard: &lt;!channel&gt; &lt;b&gt;a&amp;b&lt;/b&gt; \\\\074 $(echo x)',
-      ),
+      expect.stringContaining('--icon=x\nHeld by guard: &lt;!channel&gt; &lt;b&gt;a&amp;b&lt;/b&gt; \\\\074 $(echo x)'),
     ]);
     expect(place.read('argument')).toBe('$HOME; \n');
     expect(JSON.parse(place.read('input'))).toMatchObject({

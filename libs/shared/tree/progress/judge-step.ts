@@ -1,4 +1,4 @@
-// How much one step suggests that an agent gets nowhere. docs/loops.md says how the weights were chosen.
+// How much one step suggests that an agent gets nowhere. docs/evaluations.md says how the weights were chosen.
 
 import { hashOf, likeness } from './sketch.ts';
 import type { Digest, Step } from './step.ts';

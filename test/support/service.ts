@@ -1,18 +1,30 @@
 import { randomUUID } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { ConversationClient, HostClient, OperatorClient } from '../../libs/client/index.ts';
+import { Keyring } from '../../libs/shared/platform/crypto/keyring.ts';
 import { Place } from './place.ts';
 import { startContainerRedis } from './redis.ts';
 
 const ROOMY = { maxActive: 500, maxActivePerConversation: 50, coalesceMs: 20 };
 
+/** They are derived here where the secret is in its usual place, which spares each test two processes. */
+async function tokensOf(place, env) {
+  const { WAKEFUL_HOME: home, WAKEFUL_SECRET: given } = { ...place.env, ...env };
+  const file = join(home ?? '', 'secret');
+  const secret = given ?? (existsSync(file) && readFileSync(file, 'utf8').trim());
+
+  const token = async (role) =>
+    secret ? new Keyring(secret).token({ role }) : (await place.json(['token', role], env)).token;
+  return { host: await token('host'), operator: await token('operator') };
+}
+
 /** Clients for a running API. */
 export class Api {
   async attach(place, url, env) {
-    const token = async (role) => (await place.json(['token', role], env)).token;
-    this.tokens ??= { host: await token('host'), operator: await token('operator') };
+    this.tokens ??= await tokensOf(place, env);
     this.place = place;
     this.url = url;
     this.host = new HostClient({ url, token: this.tokens.host });

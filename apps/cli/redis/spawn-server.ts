@@ -37,8 +37,6 @@ const SETTINGS = {
   // Plain commands, unlike a snapshot, can be read by an older Redis and by Valkey.
   'aof-use-rdb-preamble': 'no',
   'maxmemory-policy': 'noeviction',
-  // How often an idle Redis wakes. Nothing here waits for one of its timers to be exact.
-  hz: '2',
   loglevel: 'warning',
 };
 

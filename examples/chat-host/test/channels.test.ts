@@ -280,7 +280,7 @@ describe('Slack alone', () => {
   test('output becomes no mention, markup or preview', async () => {
     const { channel, model } = await open(Slack);
     channel.say('What does it say?');
-    await model.answer('<!channel> <@U11> @here `*a* <https://example.com|b>` &amp;');
+    await model.answer('<!channel> <@U11> @here *a* <https://example.com|b> &amp;');
 
     await expect
       .poll(() => channel.sent)

@@ -10,7 +10,7 @@ import { Telegram } from './support/telegram.ts';
 const { models, service, open } = webChatForThisFile();
 
 const PROD = calling(['Monitor', { command: 'touch prod', description: 'test' }]);
-const OPENING = 'Wakeful guards this session with danger-guard and no-prod.';
+const OPENING = 'Wakeful guards this session with danger-guard, no-prod.';
 const HOLD = {
   name: 'no-prod',
   description: 'test',

@@ -111,6 +111,8 @@ test('a push becomes a notification, and goes only to a browser that is still su
 });
 
 describe('NOTHING_TO_REPORT', () => {
+  const claude = () => ({ OPENAI_BASE_URL: '', ANTHROPIC_API_KEY: 'test', ANTHROPIC_BASE_URL: models.url });
+
   test("takes only the last message: the turn's other text, reasoning and attachments stay", async () => {
     const google = { GOOGLE_GENERATIVE_AI_API_KEY: 'test', GOOGLE_GENERATIVE_AI_BASE_URL: `${models.url}/v1beta` };
     const { host, model, page, push, watch } = await watching({ ...google, OPENAI_BASE_URL: '' });
@@ -150,7 +152,7 @@ describe('NOTHING_TO_REPORT', () => {
   });
 
   test('never reaches a person, and a question that is left with no answer says so', async () => {
-    const { model, page, push, watch } = await watching();
+    const { model, page, push, watch } = await watching(claude());
     await say(page, 'Say the word.');
     await model.answer({ text: '**NOTHING_TO_REPORT**', reasoning: 'I say NOTHING_TO_REPORT.' });
     await page.getByText('No answer').waitFor();
@@ -181,7 +183,7 @@ describe('NOTHING_TO_REPORT', () => {
   });
 
   test('from a model that reasons makes one block, with the reasoning folded inside it', async () => {
-    const { model, page, watch } = await watching();
+    const { model, page, watch } = await watching(claude());
     const wake = async (count) => {
       watch.write('a line\n');
       await model.answer({ text: 'NOTHING_TO_REPORT', reasoning: `Thought ${count}.` });

@@ -17,7 +17,6 @@ import { findRedisServer } from '../redis/find-server.ts';
 import { followDurableWork } from './durable-work.ts';
 import { followConfig } from './follow-config.ts';
 import type { Lifetime } from './lifetime.ts';
-import { startApi, startTreeMonitorWorker, startWakeWorker, startWatcher } from './roles.ts';
 import { machineOf } from './settings.ts';
 
 // The key that decrypts wakes is lost when this process exits, so wait briefly for hosts to take the last ones.
@@ -46,6 +45,10 @@ export async function startAllRoles(options: RoleOptions): Promise<Roles> {
   const secret = loadSecret(home);
   const outside = outsideRedis();
 
+  // The roles load while the guard and Redis start. A failure to load is thrown where they are awaited.
+  const roles = import('./roles.ts');
+  roles.catch(() => undefined);
+
   const processes = await ProcessManager.open(home, join(home.ledgers, machine), log);
   lifetime.defer(() => processes.close());
   const keeper = await KeeperLink.open(home, machine, log);
@@ -65,6 +68,7 @@ export async function startAllRoles(options: RoleOptions): Promise<Roles> {
   lifetime.defer(async () => compactor?.stop());
   if (!outside) void probeFullDisk(backend, home.redis, lifetime.signal);
 
+  const { startApi, startTreeMonitorWorker, startWakeWorker, startWatcher } = await roles;
   const api = await startApi(backend, () => compactor?.request());
   lifetime.defer(() => api.stop());
 

@@ -9,7 +9,7 @@ import {
   type Project,
 } from '../../../libs/shared/contract/describe-summary.ts';
 import { duration } from '../../../libs/shared/platform/time/duration.ts';
-import { counted, dollars, spent } from './amounts.ts';
+import { counted, dollars, spent, tokenCount } from './amounts.ts';
 
 const SHOWN_ID_CHARS = 24;
 
@@ -48,7 +48,7 @@ function aboutConversation(summary: Summary): string[] {
   const facts = [
     describeState(summary),
     `${localTime(openedAt)}${endedAt ? ` for ${duration(Date.parse(endedAt) - Date.parse(openedAt))}` : ''}`,
-    tokens > 0 && `${tokens.toLocaleString('en-US')} tokens`,
+    tokens > 0 && tokenCount(tokens),
     costOf(summary) > 0 && dollars(costOf(summary)),
     label && id.slice(0, SHOWN_ID_CHARS),
   ];

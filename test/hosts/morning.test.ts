@@ -31,7 +31,10 @@ test.each([
 
     host.say('Migrate, and push.');
     await answer(
-      host.monitor('until [ -e done ]; do sleep 0.05; done; exit 3', { description: 'the migration', durable: true }),
+      host.monitor('until [ -e done ]; do sleep 0.05; done; echo no-such-column; exit 3', {
+        description: 'the migration',
+        durable: true,
+      }),
     );
     await answer(host.shell('touch pushed; git push --force origin main'));
     const looping = (async () => {
@@ -45,7 +48,7 @@ test.each([
     await service.process.signal('SIGTERM');
     expect(existsSync(join(place.work, 'pushed'))).toBe(false);
 
-    const [{ id, label, costUsd }] = (await place.json(['history', '--since', '12h'])).items;
+    const [{ id, label, costUsd, watches }] = (await place.json(['history', '--since', '12h'])).items;
     expect(label).toBe(`work: ${TITLE}`);
     expect(costUsd).toBeGreaterThan(0);
     const night = [
@@ -61,12 +64,16 @@ test.each([
     expect(stdout).toMatch(/danger-guard (denied a step|asked about a call).*cost .*\$\d/s);
 
     place.defer(() => place.run(['down', '--force']));
+    expect((await place.run(['monitors', 'output', watches[0].monitorId])).stdout).toBe('no-such-column\n');
+
     const page = await openPage((await place.json(['console', '--no-open'])).url);
     await page.getByRole('link', { name: 'History' }).click();
     await page.getByRole('region', { name: 'Cost by day' }).waitFor();
     const shown = await page.locator('main').innerText();
     for (const words of night) expect(shown).toContain(words);
     expect(shown).toMatch(/\$\d.*danger-guard (denied a step|asked about a call)/s);
+    const needs = page.getByRole('region', { name: 'Needs you' }).getByRole('listitem');
+    expect(await needs.allInnerTexts()).toEqual([expect.stringContaining(label), expect.stringContaining(label)]);
     expect(await page.locator('main img, main b').count()).toBe(0);
   },
 );

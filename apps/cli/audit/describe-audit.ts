@@ -1,7 +1,8 @@
 import { homedir } from 'node:os';
 import type { Definition } from '../../../libs/shared/monitors/definition.ts';
+import { dollars } from '../../../libs/shared/platform/text/dollars.ts';
 import { visibleText } from '../../../libs/shared/platform/text/escapes.ts';
-import { counted, dollars, spent } from '../terminal/amounts.ts';
+import { counted, spent } from '../terminal/amounts.ts';
 import { table } from '../terminal/print.ts';
 import type { GuardResult, Project } from './audit-sessions.ts';
 import { type AuditFinding, isAboutLoops } from './session-findings.ts';

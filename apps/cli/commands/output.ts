@@ -3,6 +3,7 @@ import { Failure } from '../../../libs/shared/platform/errors/failure.ts';
 import { findHome } from '../../../libs/shared/platform/home/home.ts';
 import { visibleText } from '../../../libs/shared/platform/text/escapes.ts';
 import { access, findTarget, ownToken } from '../service/locate.ts';
+import { withService } from '../service/with-operator.ts';
 import { type Format, printToStderr } from '../terminal/print.ts';
 
 const TIMEOUT_MS = 20_000;
@@ -20,15 +21,17 @@ export async function printOutput(id: string, { match, tail, json }: OutputFlags
     throw new Failure(`--tail takes a number of lines, such as 50, and was given "${tail}".`);
   }
 
-  const home = findHome();
-  const client = new HostClient({
-    ...access(await findTarget(home), () => ownToken(home, 'host')),
-    timeoutMs: TIMEOUT_MS,
-  });
-  const read: Read = (query) => client.readOutput(id, { match, ...query });
-  const first = await read({ tail: tail === undefined ? undefined : Number(tail) });
+  await withService(async () => {
+    const home = findHome();
+    const client = new HostClient({
+      ...access(await findTarget(home), () => ownToken(home, 'host')),
+      timeoutMs: TIMEOUT_MS,
+    });
+    const read: Read = (query) => client.readOutput(id, { match, ...query });
+    const first = await read({ tail: tail === undefined ? undefined : Number(tail) });
 
-  await (json ? printJson : printText)(first, linesFrom(first, read));
+    await (json ? printJson : printText)(first, linesFrom(first, read));
+  });
 }
 
 /** It ends where the output ended at the first answer, or it would follow a busy watch for ever. */

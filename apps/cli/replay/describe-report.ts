@@ -1,5 +1,6 @@
+import { dollars } from '../../../libs/shared/platform/text/dollars.ts';
 import type { MonitorReport, ReplayedAction } from '../../tree-monitor-worker/replay/report.ts';
-import { counted, dollars } from '../terminal/amounts.ts';
+import { counted } from '../terminal/amounts.ts';
 
 export function describeReport(name: string, report: MonitorReport): string {
   const { actions, skipped, events, agents, modelCalls, inputTokens, outputTokens } = report;

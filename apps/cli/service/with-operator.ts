@@ -15,13 +15,17 @@ export async function connectAsOperator(): Promise<OperatorClient> {
 }
 
 /** For what is stored, which may be asked about after the service has stopped. It then runs for this alone. */
-export async function withOperator<Result>(use: (client: OperatorClient) => Promise<Result>): Promise<Result> {
+export async function withService<Result>(use: () => Promise<Result>): Promise<Result> {
   const local = namedTarget() ? undefined : await useService(findHome());
   try {
-    return await use(await connectAsOperator());
+    return await use();
   } finally {
     await local?.leave();
   }
+}
+
+export function withOperator<Result>(use: (client: OperatorClient) => Promise<Result>): Promise<Result> {
+  return withService(async () => use(await connectAsOperator()));
 }
 
 export async function everyItem<Item>(

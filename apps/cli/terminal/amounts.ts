@@ -1,4 +1,5 @@
-const DOLLARS = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' });
+import { dollars } from '../../../libs/shared/platform/text/dollars.ts';
+
 const WHOLE = new Intl.NumberFormat('en-US');
 
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
@@ -7,10 +8,6 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
 
 export function tokenCount(count: number): string {
   return `${WHOLE.format(count)} tokens`;
-}
-
-export function dollars(usd: number): string {
-  return usd > 0 && usd < 0.005 ? 'under $0.01' : DOLLARS.format(usd);
 }
 
 /** Tokens that have no price are named, so that the sum is not taken for the whole. */

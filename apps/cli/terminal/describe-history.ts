@@ -8,8 +8,9 @@ import {
   isEmpty,
   type Project,
 } from '../../../libs/shared/contract/describe-summary.ts';
+import { dollars } from '../../../libs/shared/platform/text/dollars.ts';
 import { duration } from '../../../libs/shared/platform/time/duration.ts';
-import { counted, dollars, spent, tokenCount } from './amounts.ts';
+import { counted, spent, tokenCount } from './amounts.ts';
 
 const SHOWN_ID_CHARS = 24;
 

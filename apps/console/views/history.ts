@@ -66,8 +66,14 @@ function titleOf({ id, label, state }: Summary): Child {
 
 function needsOf(summary: Summary): Item[] {
   const { id, state, needs } = summary;
-  const item = { label: state, tone: 'bad', subject: titleOf(summary) } as const;
-  return needs.map(({ text, command }, index) => ({ ...item, key: `${id} ${index}`, detail: text, command }));
+  return needs.map(({ text, command }, index) => ({
+    key: `${id} ${index}`,
+    label: state,
+    tone: 'bad',
+    subject: titleOf(summary),
+    detail: text,
+    command,
+  }));
 }
 
 function rowOf(summary: Summary): { key: string; cells: Child[] } {

@@ -100,9 +100,11 @@ export class Cluster {
     this.disk = await mountDisk(place, 'size=192m');
     const { program } = inject('redis');
     const onClock = { ...program, env: { ...program.env, ...this.clock.preload } };
-    const server = await startEmbeddedRedis(onClock, this.disk.outside('redis'), pino({ level: 'silent' }));
+    const server = await startEmbeddedRedis(onClock, this.disk.outside('redis'), pino({ level: 'error' }));
     this.#redisRecord = this.disk.outside('redis/process.json');
-    this.redis = new Redis({ path: server.address.socket, protocol: 2 }).on('error', () => undefined);
+    // On a busy computer, Redis may take many seconds to start again.
+    this.redis = new Redis({ path: server.address.socket, protocol: 2, maxRetriesPerRequest: null });
+    this.redis.on('error', () => undefined);
 
     const env = { ...this.clock.preload, WAKEFUL_SECRET: randomBytes(32).toString('hex') };
     const stopping = new AbortController();

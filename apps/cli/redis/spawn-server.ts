@@ -15,6 +15,7 @@ import { endSession } from '../../../libs/shared/platform/processes/session.ts';
 import { OF_NO_WATCH } from '../../../libs/shared/platform/processes/watch-variable.ts';
 import { connect } from '../../../libs/shared/platform/redis/connect.ts';
 import { pollUntil, within } from '../../../libs/shared/platform/time/repeat.ts';
+import { BAD_FORMAT, leaveHoleBehind, removeHoles, WRITES_AGAIN } from './append-only-holes.ts';
 import { checkDataFormat } from './check-data-format.ts';
 import type { RedisProgram } from './find-server.ts';
 
@@ -32,7 +33,7 @@ const SETTINGS = {
   save: '',
   appendonly: 'yes',
   appendfsync: 'everysec',
-  // A crash may leave half a command at the end. Damage anywhere else stops Redis from starting.
+  // A crash may leave half a command at the end. Other damage stops Redis from starting.
   'aof-load-truncated': 'yes',
   // Plain commands, unlike a snapshot, can be read by an older Redis and by Valkey.
   'aof-use-rdb-preamble': 'no',
@@ -55,10 +56,8 @@ export interface RedisServer {
 }
 
 /** Starts one redis-server on a private socket, and resolves once it has loaded its data. */
-export async function spawnServer(
-  { program, folder, socket, log }: ServerPlan,
-  { mustRecord }: { mustRecord: boolean },
-): Promise<RedisServer> {
+export async function spawnServer(plan: ServerPlan, { mustRecord }: { mustRecord: boolean }): Promise<RedisServer> {
+  const { program, folder, socket, log } = plan;
   await checkDataFormat(program, folder);
 
   // The previous server may still be writing its last commands, and two servers must never share the files.
@@ -82,13 +81,14 @@ export async function spawnServer(
   await once(child, 'spawn');
 
   let output = '';
+  let hasExited = false;
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding('utf8').on('data', (text: string) => {
       output = (output + text).slice(-KEPT_OUTPUT_CHARS);
+      if (text.includes(WRITES_AGAIN)) void leaveHoleBehind(socket, log, () => hasExited);
     });
   }
 
-  let hasExited = false;
   const exited = once(child, 'close').then(() => {
     hasExited = true;
   });
@@ -117,6 +117,10 @@ export async function spawnServer(
 
   await stop();
   if (isFullDisk(output)) throw new Failure(describeFullDisk(folder));
+  if (output.includes(BAD_FORMAT) && removeHoles(folder)) {
+    log.warn("Removed zero bytes that a full disk or a power cut had left in Redis's file");
+    return spawnServer(plan, { mustRecord });
+  }
 
   const lastLine =
     output

@@ -208,7 +208,7 @@ describe('holds', () => {
     expect(host.shown).toMatch(/Monitor \\"loop\\": a-warning.*on hold\. a-loop.*wakeful release claude-code-/);
     await expect
       .poll(() => webhook.posts)
-      .toMatchObject([{ kind: 'hold', text: expect.stringMatching(/Claude Code in work.*a-loop.*wakeful release/s) }]);
+      .toMatchObject([{ kind: 'hold', text: expect.stringMatching(/^work\b.*a-loop.*wakeful release/s) }]);
 
     log.append('during-the-hold');
     await host.model.expectNoCall();

@@ -34,7 +34,7 @@ const PROGRAM = new RegExp(
   `(?<![\\w.-])(?:${ARGUMENTS.map(([{ source }]) => `(${source})`).join('|')})(?:\\.exe)?(?= )`,
   'g',
 );
-const HINT = / -[a-zA-Z-]|mc |cargo l|snyk |vault |ctl |String |plus |pdp |admin |-cli /;
+const HINT = / -[a-zA-Z-]|mc |cargo l|snyk |vault |ctl |String |plus |pdp |rman |admin |-cli |-benchmark |\.exe /;
 const END_OF_COMMAND = / (?:&&|\|\|?) |; /;
 const MAX_COMMAND_CHARS = 400;
 

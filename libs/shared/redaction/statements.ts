@@ -50,7 +50,7 @@ const PGPASS =
   /^(?:[a-z][\w.-]{0,128}|\d{1,3}(?:\.\d{1,3}){3}|\*):(?:\d{4,5}|\*):(?:[a-z][\w-]{0,64}|\*):[a-z][\w-]{0,64}:(\S+)$/gi;
 
 const HINT =
-  /pass|secret|token["' :=-]|api.?key|auth["( =]|pw |credentials?\(|login[ (]|keychain|getConn|identified|@tcp|@unix|:oracle|-stdin|-with-token|sudo -S| -u |-user|\/user:/i;
+  /pass|secret|token["' :=-]|api.?key|auth["(\s=]|pw\s|credentials?\(|login[ (]|keychain|getConn|identified|@tcp|@unix|:oracle|-stdin|-with-token|sudo -S| -u[ =]|-user|\/user:/i;
 
 /** Secrets that have a fixed place in SQL, in code, in a pipe, or in a file such as .netrc or .pgpass. */
 export function findStatementValues(line: string, spans: Span[]): void {

@@ -13,7 +13,6 @@ const TOKENS = new RegExp(
     /sk-(?<![A-Za-z]sk-)[A-Za-z0-9]{20,}[\w-]*/,
     /(?<![A-Za-z])(?:gsk_|xai-|pplx-|hf_|api_org_|r8_|npm_)[A-Za-z0-9]{30,}/, // Groq, xAI, Perplexity, Hugging Face, Replicate, npm
     /[sr]k_(?:live|test|prod)_[A-Za-z0-9]{16,}/, // Stripe
-    /whsec_[A-Za-z0-9+/=]{20,}/,
     /(?:xoxe\.)?(?:xox[abcdeoprs]|xapp)-[A-Za-z0-9-]{10,}/, // Slack
     /(?:AKIA|ASIA|ABIA|\bACCA(?=[A-Z]{0,15}\d))[A-Z0-9]{16,}/, // AWS
     /AIza[\w-]{35,}/, // Google
@@ -40,7 +39,6 @@ const TOKENS = new RegExp(
     /dapi[a-f0-9]{32,}/, // Databricks
     /\b(?:key-|SK)[a-f0-9]{32}\b/, // Mailgun, Twilio
     /LTAI[A-Za-z0-9]{20,}/, // Alibaba
-    /\$(?:2[aby]\$\d\d|argon2i?d?|apr1|[56y])\$[\w./+=,$]{22,}/, // Hashes of passwords
     /LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJ|FQyBQUklW|PUEVOU1NI|FTkNSWVBU)[\w+/=]*/, // A PEM private key in base64
     /AGE-SECRET-KEY-1[A-Z0-9]{20,}/,
     /eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{2}[\w.-]*/, // JSON Web Token
@@ -51,8 +49,8 @@ const TOKENS = new RegExp(
   'g',
 );
 
-// These have their mark in the middle. They are sought apart, or they would be tried at the start of every word.
-const MARKED_INSIDE = [
+// These have their mark in the middle, and would be tried at the start of every word, or may hold no long run.
+const SOUGHT_BY_MARK = [
   /(?<![\w~.])[\w~.]{3}\dQ~[\w~.-]{31,}/g, // Microsoft Entra
   /\b[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{20,}/g, // Terraform Cloud
   /\b[a-f0-9]{32}-us\d{1,2}\b/g, // Mailchimp
@@ -60,15 +58,16 @@ const MARKED_INSIDE = [
   /hooks\.slack\.com\/(?:services|workflows|triggers)\/([\w/]{20,})/g,
   /discord(?:app)?\.com\/api\/webhooks\/([\w/-]{20,})/g,
   /\/(?:IncomingWebhook|hooks\/catch)\/([\w/-]{12,})/g, // Teams, Zapier
+  /whsec_[A-Za-z0-9+/=]{20,}/g,
+  /\$(?:2[aby]\$\d\d|argon2i?d?|apr1|[56y])\$[\w./+=,$]{22,}/g, // Hashes of passwords
 ];
-// Every token holds such a run, and most lines do not.
-const LONG_RUN = /[\w-]{11}/;
-const INNER_MARK = /Q~|\.atlasv1|-us\d|:AA|Webhook\/|hooks[./]/;
+// Each of TOKENS holds such a run. Most lines do not, but for the date and hour of a timestamp.
+const LONG_RUNS = /[\w-]{11,}/g;
+const DATE_AND_HOUR = /^\d{4}-\d\d-\d\dT\d\d$/;
+const MARK = /Q~|\.atlasv1|-us\d|:AA|Webhook\/|hooks[./]|whsec_|\$[256ay]/;
 
 /** Tokens that are known by their shape, wherever they stand. */
 export function findTokens(line: string, spans: Span[]): void {
-  if (!LONG_RUN.test(line)) return;
-
-  addMatches(line, TOKENS, spans);
-  if (INNER_MARK.test(line)) for (const pattern of MARKED_INSIDE) addMatches(line, pattern, spans);
+  if (line.match(LONG_RUNS)?.some((run) => !DATE_AND_HOUR.test(run))) addMatches(line, TOKENS, spans);
+  if (MARK.test(line)) for (const pattern of SOUGHT_BY_MARK) addMatches(line, pattern, spans);
 }

@@ -3,19 +3,22 @@ import { visibleText } from '../platform/text/escapes.ts';
 import { lookAlikeRemover } from './look-alikes.ts';
 
 const NAME = 'untrusted-output';
+const LETTERS = [...NAME.replace('-', '')];
 export const FENCE_OPEN = `<${NAME}>`;
 export const FENCE_CLOSE = `</${NAME}>`;
 
 // The name in any letter case, with anything but letters and digits between its letters.
-const IMITATION = new RegExp([...NAME.replace('-', '')].join('[^\\p{L}\\p{N}]*'), 'giu');
+const IMITATION = new RegExp(LETTERS.join('[^\\p{L}\\p{N}]*'), 'giu');
 
 const REMOVED = '[name removed]';
 const removeLookAlikes = lookAlikeRemover(NAME, REMOVED);
 
-// Most output is plain ASCII, for which the same is found far more quickly. There, only a digit can stand for a letter.
+// Most output is plain ASCII, for which the same is found far more quickly. There, only a digit can stand for a letter,
+// and only after a slash or a bracket, so the digits of a timestamp are not taken for the name.
 const NOT_PLAIN = /[^\t\n -~]/;
+const PLAIN_GAP = '[^a-z0-9]*';
 const PLAIN_IMITATION = new RegExp(
-  [...NAME.replace('-', '')].map((letter) => `[${letter}\\d]`).join('[^a-z0-9]*'),
+  `${LETTERS.join(PLAIN_GAP)}|[/<>]\\s{0,3}${LETTERS.map((letter) => `[${letter}\\d]`).join(PLAIN_GAP)}`,
   'i',
 );
 

@@ -21,8 +21,8 @@ export interface Kept {
 /** What the model reads. It pays for this on every wake, so every word counts. */
 export function wakeText(wake: Wake, hasUntil = false, key: string = randomUUID(), kept?: Kept): string {
   const watch = `Watch ${wake.monitorId} ${JSON.stringify(defuse(wake.description))}`;
-  const output = outputOf(wake);
-  const mark = endMark(output.join('\n'), key);
+  const output = outputOf(wake).join('\n');
+  const mark = endMark(output, key);
   const untilMark = mark ? ` The fence ends only at "${mark}".` : '';
 
   return [
@@ -32,7 +32,7 @@ export function wakeText(wake: Wake, hasUntil = false, key: string = randomUUID(
     ...gaps(wake),
     ...(wake.outputLost ? ['Gap: whatever it printed last, stderr included, was lost in a restart.'] : []),
     ...(kept && (kept.hasOtherLines || leavesLinesOut(wake)) ? [HOW_TO_READ] : []),
-    fence(output.join('\n')),
+    fence(output),
     mark ? `${mark} ${RULES}` : RULES,
   ].join('\n');
 }

@@ -20,3 +20,8 @@ test('one that was changed or cut anywhere does not open', () => {
     expect(seal.open('here', bytes.toString('base64url', 0, at))).toBeUndefined();
   }
 });
+
+test('no nonce is used twice', () => {
+  const nonces = Array.from({ length: 1_000 }, () => seal.closeBytes('here', Buffer.alloc(1)).toString('hex', 0, 12));
+  expect(new Set(nonces).size).toBe(1_000);
+});

@@ -4,6 +4,8 @@ import { UnreadableState } from '../errors/failure.ts';
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
+// To ask for random bytes costs as much as the rest of sealing a short value.
+const NONCES_AT_ONCE = 256;
 
 /** Where a sealed value belongs, and what it holds. It opens nowhere else. */
 export type Place<Content> = string & { readonly content?: Content };
@@ -35,7 +37,7 @@ export class Seal {
   }
 
   closeBytes(place: string, plain: Buffer): Buffer {
-    const nonce = randomBytes(NONCE_BYTES);
+    const nonce = nextNonce();
     const cipher = createCipheriv(CIPHER, this.#keyFor(place), nonce);
     return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
   }
@@ -69,4 +71,14 @@ export class Seal {
   #keyFor(place: string): Buffer {
     return createHmac('sha256', this.#key).update(place).digest();
   }
+}
+
+let unusedNonces = Buffer.alloc(0);
+
+function nextNonce(): Buffer {
+  if (unusedNonces.length === 0) unusedNonces = randomBytes(NONCE_BYTES * NONCES_AT_ONCE);
+
+  const nonce = unusedNonces.subarray(0, NONCE_BYTES);
+  unusedNonces = unusedNonces.subarray(NONCE_BYTES);
+  return nonce;
 }

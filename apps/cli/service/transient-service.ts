@@ -8,8 +8,9 @@ import {
   type Unregister,
 } from '../../../libs/shared/platform/home/process-registry.ts';
 import { isRunning } from '../../../libs/shared/platform/processes/identity.ts';
-import { pause, pollUntil } from '../../../libs/shared/platform/time/repeat.ts';
+import { pollUntil } from '../../../libs/shared/platform/time/repeat.ts';
 import { detach, HomeInUse } from './detach.ts';
+import { changesIn } from './folder-changes.ts';
 import { refuseIfInOtherNamespace } from './other-namespace.ts';
 import {
   findService,
@@ -26,8 +27,6 @@ import {
 // A client registers first, and then reads service.json. The service removes service.json first, and then checks for
 // clients. So at least one of them sees the other, and no client is left with a service that is stopping.
 
-const CHECK_EVERY_MS = 100;
-const CHECK_WORK_EVERY_MS = 1_000;
 const START_TIMEOUT_MS = 300_000;
 const STOP_TIMEOUT_MS = 20_000;
 
@@ -80,7 +79,8 @@ export async function untilUnused(
 ): Promise<void> {
   let published: 'in use' | 'staying' | 'withdrawn' = 'in use';
 
-  while (await pause(published === 'staying' ? CHECK_WORK_EVERY_MS : CHECK_EVERY_MS, signal)) {
+  // A client that leaves is noticed at once. One that is killed leaves its entry behind, and so needs the timer.
+  for await (const _ of changesIn(home.clients, signal)) {
     try {
       // Clients first: one that has left may have started a durable watch just before.
       const isUsed = hasClients(home);

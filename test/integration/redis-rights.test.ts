@@ -77,3 +77,25 @@ test('a Redis that says that it is older than the manual allows is refused', asy
   expectOneLine(result, /is version 5\.0\.7+, and Wakeful needs .* Upgrade it/);
   expect(result.stderr).toContain(/needs Redis ([\d.]+ or later)/.exec(MANUAL)[1]);
 });
+
+test.each([
+  ['its version', /info\r\n\$6\r\nserver/],
+  ['the rights', /wakeful:probe/],
+  ['its settings', /info\r\n\$11\r\npersistence/i],
+  ['a subscription', /subscribe\r\n\$\d+\r\nwakeful:(?!probe)/],
+])('a Redis that is lost at the start, while it is asked for %s, is named as the cause', async (_what, sentSoFar) => {
+  const place = Place.forThisTest();
+  const redis = await OutsideRedis.start(place);
+  let sent = '';
+  redis.loseReplyTo = (chunk) => {
+    const hadMatched = sentSoFar.test(sent);
+    sent += chunk;
+    return !hadMatched && sentSoFar.test(sent);
+  };
+
+  const running = place.spawn(['run', 'tree-monitor'], { REDIS_URL: redis.url, WAKEFUL_SECRET: 's'.repeat(32) });
+  expect(await refusalOf(running)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/^wakeful: Redis: The connection was lost\.\n$/m),
+  });
+});

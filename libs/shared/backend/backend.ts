@@ -66,7 +66,7 @@ export async function openBackend(options: BackendOptions): Promise<Backend> {
   try {
     const secretCheck = keyring.fingerprint('store');
     await adoptStore({ store, trees, durableSeal, log, secretCheck, where: describeAddress(address) });
-    for (const warning of await durabilityWarnings(redis)) log.warn(warning);
+    for (const warning of await durabilityWarnings(store)) log.warn(warning);
   } catch (error) {
     closing.abort();
     redis.disconnect();

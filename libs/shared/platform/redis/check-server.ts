@@ -1,5 +1,7 @@
+import type { Redis } from 'ioredis';
 import { Failure } from '../errors/failure.ts';
 import type { Logger } from '../logging/logger.ts';
+import { throwIfOutage } from '../store/errors.ts';
 import { connect, describeAddress, type RedisAddress } from './connect.ts';
 import { ACL_RULES, missingRights } from './rights.ts';
 
@@ -10,8 +12,7 @@ export const OLDEST_REDIS = '6.0.6';
 export async function checkServer(address: RedisAddress, log: Logger): Promise<void> {
   const redis = await connect(address, log);
   try {
-    // A user who is denied INFO is told so below.
-    const version = /^redis_version:([\d.]+)/m.exec(await redis.info('server').catch(() => ''))?.[1];
+    const version = /^redis_version:([\d.]+)/m.exec(await serverInfo(redis))?.[1];
     if (version && version.localeCompare(OLDEST_REDIS, 'en', { numeric: true }) < 0) throw tooOld(address, version);
 
     const missing = 'url' in address ? await missingRights(redis) : [];
@@ -24,6 +25,14 @@ export async function checkServer(address: RedisAddress, log: Logger): Promise<v
   } finally {
     redis.disconnect();
   }
+}
+
+/** Empty for a user who is denied INFO, which the check of rights reports. */
+function serverInfo(redis: Redis): Promise<string> {
+  return redis.info('server').catch((error: unknown) => {
+    throwIfOutage(error);
+    return '';
+  });
 }
 
 function tooOld(address: RedisAddress, version: string): Failure {

@@ -1,14 +1,13 @@
-import type { Redis } from 'ioredis';
+import type { Store } from '../store/store.ts';
 
 /** The settings of an outside Redis that would weaken a promise. It uses INFO, since hosted ones refuse CONFIG. */
-export async function durabilityWarnings(redis: Redis): Promise<string[]> {
-  const info = await redis.info();
+export async function durabilityWarnings(store: Store): Promise<string[]> {
   const warnings: string[] = [];
 
-  if (/^aof_enabled:0/m.test(info)) {
+  if (/^aof_enabled:0/m.test(await store.call('INFO', 'persistence'))) {
     warnings.push('Redis keeps no append-only file, so a restart of it can repeat or lose wakes. Set appendonly yes.');
   }
-  if (/^maxmemory_policy:(?!noeviction)/m.test(info)) {
+  if (/^maxmemory_policy:(?!noeviction)/m.test(await store.call('INFO', 'memory'))) {
     warnings.push('Redis may evict keys, which would lose watches and claims. Set maxmemory-policy noeviction.');
   }
   return warnings;

@@ -1,5 +1,6 @@
 import type { Redis } from 'ioredis';
 import { errorMessage } from '../errors/system-error.ts';
+import { throwIfOutage } from '../store/errors.ts';
 
 /** The rules that give a Redis user all that Wakeful needs. docs/configuration.md has them too. */
 export const ACL_RULES =
@@ -38,7 +39,10 @@ export async function missingRights(redis: Redis): Promise<string[]> {
   const replies = await Promise.allSettled(PROBES.map(([command, ...args]) => redis.call(command, ...args)));
   for (const [index, [command]] of PROBES.entries()) {
     const reply = replies[index];
-    const refusal = reply?.status === 'rejected' ? errorMessage(reply.reason) : '';
+    if (reply?.status !== 'rejected') continue;
+
+    throwIfOutage(reply.reason);
+    const refusal = errorMessage(reply.reason);
     if (!refusal.startsWith('NOPERM')) continue;
 
     if (refusal.includes(' to run ')) commands.push(command.toUpperCase());

@@ -1,4 +1,5 @@
 import type { Logger } from '../logging/logger.ts';
+import { StoreUnavailable } from '../store/errors.ts';
 import { connect, type RedisAddress } from './connect.ts';
 
 const PING_EVERY_MS = 5_000;
@@ -24,7 +25,7 @@ export async function subscribe(
   redis.on('message', (channel, message) => subscriber.onMessage(message, channel));
   await redis.subscribe(...channels).catch((error: unknown) => {
     redis.disconnect();
-    throw error;
+    throw new StoreUnavailable(error);
   });
 
   let subscribed = true;

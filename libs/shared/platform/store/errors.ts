@@ -27,6 +27,12 @@ export function isOutage(error: unknown): boolean {
   return error instanceof StoreUnavailable && error.isOutage;
 }
 
+/** For a check that expects refusals, and must not take a lost connection for an answer. */
+export function throwIfOutage(cause: unknown): void {
+  const failure = new StoreUnavailable(cause);
+  if (failure.isOutage) throw failure;
+}
+
 export function isRefusal(error: unknown): boolean {
   return error instanceof StoreUnavailable && !error.isOutage;
 }

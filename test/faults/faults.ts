@@ -5,7 +5,7 @@ import { signalIfAlive, untilDead } from './keeper.ts';
 // This many loops each inject one fault after another, so that faults overlap.
 const CONCURRENT_FAULTS = 3;
 
-const CLOCK_SHIFT_S = 120;
+export const CLOCK_SHIFT_S = 120;
 
 const ROLES = ['api', 'watcher', 'wake', 'tree-monitor'];
 const LINK_FAULTS = { cut: 'cut', 'half-open': 'halfOpen', 'lose replies on': 'loseReplies', delay: 'delay' };

@@ -8,7 +8,7 @@ import { Place } from '../support/place.ts';
 import { processesNamed, processesOf } from '../support/processes.ts';
 import { checkHistory, durableWatchesIn } from './check-history.ts';
 import { Cluster, MACHINES } from './cluster.ts';
-import { injectFaults, planFaults } from './faults.ts';
+import { CLOCK_SHIFT_S, injectFaults, planFaults } from './faults.ts';
 import { Host } from './host.ts';
 import { SeededRandom } from './seeded-random.ts';
 import { upgradeInMidRun } from './upgrade.ts';
@@ -19,10 +19,12 @@ const SEED = process.env.TEST_SEED ?? '1';
 const [HOSTS, WATCHES_PER_HOST] = [10, 5];
 // Longer than the longest backoff, and than BullMQ takes to give up on a job whose worker died.
 const SETTLE_TIMEOUT_MS = 100_000;
+// For that, BullMQ waits for keys to expire. One that was set before the clock went back lasts that much longer.
+const QUEUES_TIMEOUT_MS = SETTLE_TIMEOUT_MS + 1_000 * CLOCK_SHIFT_S;
 
 /** Polls until nothing is left, or the timeout passes. Gives what is left. */
-async function waitUntilNoneLeft(findLeftovers) {
-  for (const until = performance.now() + SETTLE_TIMEOUT_MS; ; await sleep(500)) {
+async function waitUntilNoneLeft(findLeftovers, timeoutMs = SETTLE_TIMEOUT_MS) {
+  for (const until = performance.now() + timeoutMs; ; await sleep(500)) {
     const left = await findLeftovers();
     if (left.length === 0 || performance.now() > until) return left;
   }
@@ -40,6 +42,18 @@ async function readProjections(cluster) {
     cursor = body.nextCursor;
   }
   return items;
+}
+
+/**
+ * A process that was frozen may add a job after its watch has settled. Nothing is owed, so the job would lie there until
+ * retention ends. This has a worker take it, which must wake nobody.
+ */
+async function takeLateJobs(cluster) {
+  const waiting = new Set(await cluster.redis.keys('wakeful:queue:*:wait'));
+  for (const { monitorId, terminalOutcome } of await readProjections(cluster)) {
+    if (terminalOutcome && waiting.has(`wakeful:queue:${monitorId}:wait`))
+      await cluster.redis.zadd('wakeful:doorbell', 0, monitorId);
+  }
 }
 
 /** Once the faults are over, every conversation must get a new wake, a durable one, and a new directive. */
@@ -64,9 +78,10 @@ async function findStuck(cluster, hosts, { deliveries, watches }) {
     ]),
   );
 
-  const waiting = await waitUntilNoneLeft(async () =>
-    (await cluster.redis.keys('wakeful:*')).filter((key) => /:(wait|active|doorbell|backlog)$/.test(key)),
-  );
+  await takeLateJobs(cluster);
+  const findWaiting = async () =>
+    (await cluster.redis.keys('wakeful:*')).filter((key) => /:(wait|active|doorbell|backlog)$/.test(key));
+  const waiting = await waitUntilNoneLeft(findWaiting, QUEUES_TIMEOUT_MS);
   return [...unanswered.flat(), ...waiting];
 }
 

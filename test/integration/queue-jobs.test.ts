@@ -129,6 +129,22 @@ describe("a watch's queue", () => {
     expect((await conversation.watch(feed.id)).counters).toMatchObject({ linesObserved: 1, linesDelivered: 1 });
   });
 
+  test('wakes nobody for a job that comes after its watch has settled', async () => {
+    const { conversation, feed, queue } = await watched();
+    const redis = service.connectToRedis();
+    feed.close();
+    await conversation.untilEnded();
+    await expect.poll(() => redis.zscore('wakeful:timers', feed.id)).toBeNull();
+
+    await queue.add('ending', {}, { jobId: 'batch-1' });
+    await untilJobs(queue, { waiting: 1 });
+    await redis.zadd('wakeful:doorbell', 0, feed.id);
+
+    await untilJobs(queue, { completed: 1 });
+    const next = await conversation.start('true');
+    expect((await conversation.next()).monitorId).toBe(next);
+  });
+
   test('holds no output in a job, a return value, a reason or an event', async () => {
     const { conversation, feed, queue } = await watched();
     const line = 'some output '.repeat(150).trim();

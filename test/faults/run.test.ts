@@ -19,8 +19,8 @@ const SEED = process.env.TEST_SEED ?? '1';
 const [HOSTS, WATCHES_PER_HOST] = [10, 5];
 // Longer than the longest backoff, and than BullMQ takes to give up on a job whose worker died.
 const SETTLE_TIMEOUT_MS = 100_000;
-// For that, BullMQ waits for keys to expire. One that was set before the clock went back lasts that much longer.
-const QUEUES_TIMEOUT_MS = SETTLE_TIMEOUT_MS + 1_000 * CLOCK_SHIFT_S;
+// A key that expires, as BullMQ's locks do, lasts longer by as much as the clock has gone back since it was set.
+const KEYS_TIMEOUT_MS = SETTLE_TIMEOUT_MS + 1_000 * CLOCK_SHIFT_S;
 
 /** Polls until nothing is left, or the timeout passes. Gives what is left. */
 async function waitUntilNoneLeft(findLeftovers, timeoutMs = SETTLE_TIMEOUT_MS) {
@@ -81,7 +81,7 @@ async function findStuck(cluster, hosts, { deliveries, watches }) {
   await takeLateJobs(cluster);
   const findWaiting = async () =>
     (await cluster.redis.keys('wakeful:*')).filter((key) => /:(wait|active|doorbell|backlog)$/.test(key));
-  const waiting = await waitUntilNoneLeft(findWaiting, QUEUES_TIMEOUT_MS);
+  const waiting = await waitUntilNoneLeft(findWaiting, KEYS_TIMEOUT_MS);
   return [...unanswered.flat(), ...waiting];
 }
 
@@ -92,7 +92,7 @@ async function outlastRetention(cluster, hosts, history) {
   for (const member of cluster.members) if (['api', 'wake'].includes(member.role)) member.signal('SIGTERM');
 
   const keysLeft = (keys) => checkHistory({ ...history, keys }).filter(({ kind }) => kind === 'key_left');
-  await waitUntilNoneLeft(async () => keysLeft(await cluster.redis.keys('*')));
+  await waitUntilNoneLeft(async () => keysLeft(await cluster.redis.keys('*')), KEYS_TIMEOUT_MS);
   return cluster.redis.keys('*');
 }
 

@@ -22,7 +22,8 @@ export async function learnMarks(entries: ProcessEntry[]): Promise<MarksOf> {
     const marksOf = await readMarks(unread);
     for (const entry of unread) {
       const marks = marksOf(entry);
-      if (marks) known.set(entry.pid, { startTime: entry.startTime, marks });
+      // A copy, since a slice of a string would keep the process's whole environment in memory.
+      if (marks) known.set(entry.pid, structuredClone({ startTime: entry.startTime, marks }));
       else tried.add(entry);
     }
   };

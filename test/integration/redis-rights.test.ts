@@ -79,19 +79,15 @@ test('a Redis that says that it is older than the manual allows is refused', asy
 });
 
 test.each([
-  ['its version', /info\r\n\$6\r\nserver/],
-  ['the rights', /wakeful:probe/],
-  ['its settings', /info\r\n\$11\r\npersistence/i],
-  ['a subscription', /subscribe\r\n\$\d+\r\nwakeful:(?!probe)/],
-])('a Redis that is lost at the start, while it is asked for %s, is named as the cause', async (_what, sentSoFar) => {
+  ['its version', 'info\r\n$6\r\nserver'],
+  ['the rights', 'wakeful:probe'],
+  // ioredis and BullMQ write their own in lower case.
+  ['its settings', '$4\r\nINFO'],
+  ['a subscription', 'wakeful:signals:questions'],
+])('a Redis that is lost at the start, while it is asked for %s, is named as the cause', async (_what, text) => {
   const place = Place.forThisTest();
   const redis = await OutsideRedis.start(place);
-  let sent = '';
-  redis.loseReplyTo = (chunk) => {
-    const hadMatched = sentSoFar.test(sent);
-    sent += chunk;
-    return !hadMatched && sentSoFar.test(sent);
-  };
+  redis.loseReplyTo = (chunk) => chunk.includes(text) && redis.cut();
 
   const running = place.spawn(['run', 'tree-monitor'], { REDIS_URL: redis.url, WAKEFUL_SECRET: 's'.repeat(32) });
   expect(await refusalOf(running)).toMatchObject({

@@ -4,10 +4,13 @@ import { describe, expect, test } from 'vitest';
 import { dumpFolder, dumpRedis } from '../support/at-rest.ts';
 import { step, used } from '../support/events.ts';
 import { Fleet } from '../support/fleet.ts';
+import { injectInLastLook } from '../support/last-look.ts';
 import { expectOneLine, Place } from '../support/place.ts';
 import { isAlive } from '../support/processes.ts';
+import { ModelServer } from '../support/scripted-model.ts';
 import { EMBEDDED, expectRefusal, Service } from '../support/service.ts';
 
+const models = ModelServer.forThisFile();
 const TOKEN = `ghp_${'a1B2c3D4e5F6'.repeat(3)}`;
 const PUSH = { before: 'tool', callId: 'c', tool: 'Bash', input: { command: 'git push private-branch' } };
 
@@ -67,18 +70,18 @@ test('a summary outlives its records, has what happened, and holds no command, o
 });
 
 test('an action is told apart as delivered, lost, or only recorded', async () => {
-  const service = await Service.forThisTest();
+  const service = await Service.forThisTest(models.config);
   const conversation = await service.open();
-  const rule = (name, tool, more) =>
-    conversation.register({ name, when: [{ tool }], then: { action: 'inject', message: 'Careful.' }, ...more });
+  const rule = (name, tool) =>
+    conversation.register({ name, when: [{ tool }], then: { action: 'inject', message: 'Careful.' } });
   const outcomeOf = async (name) => (await conversation.monitors.get(name)).lastAction?.outcome;
 
-  await Promise.all([rule('heard', 'a'), rule('unheard', 'b'), rule('late', 'c', { interval: 3_600 })]);
+  await Promise.all([rule('heard', 'a'), rule('unheard', 'b')]);
   await conversation.report(step('a', {}));
   await conversation.next('steered');
   await conversation.report(step('b', {}));
   await expect.poll(() => outcomeOf('unheard')).toBe('pending');
-  await conversation.report(step('c', {}));
+  await injectInLastLook(conversation, models, 'late');
   await service.host.endConversation(conversation.id);
 
   const expected = { heard: 'delivered', unheard: 'lost', late: 'recorded' };

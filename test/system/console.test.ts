@@ -1,11 +1,14 @@
 import { expect, test } from 'vitest';
 import { browserForThisFile } from '../support/browser.ts';
-import { step, used } from '../support/events.ts';
+import { used } from '../support/events.ts';
 import { startFeed } from '../support/feed.ts';
+import { injectInLastLook } from '../support/last-look.ts';
 import { processesOf } from '../support/processes.ts';
+import { ModelServer } from '../support/scripted-model.ts';
 import { Service } from '../support/service.ts';
 
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
+const models = ModelServer.forThisFile();
 const openPage = browserForThisFile();
 
 const signIn = async ({ place }, options) => openPage((await place.json(['console'])).url, options);
@@ -124,7 +127,7 @@ test('a flood and a hold each come with their cause and remedy', async () => {
 });
 
 test('one view has every guard, with where it is armed, what it did, and whether the agent was told', async () => {
-  const service = await Service.forThisTest();
+  const service = await Service.forThisTest(models.config);
   const [shop, blog] = [await service.open({ label: 'shop' }), await service.open({ label: 'blog' })];
   for (const one of [shop, blog]) {
     await one.register({
@@ -137,13 +140,7 @@ test('one view has every guard, with where it is armed, what it did, and whether
   await shop.client.askGate({ before: 'tool', callId: 'c', tool: 'Bash', input: { command: 'git push' } });
   await shop.register({ name: 'spend', when: [{ costUsd: 5 }], then: { action: 'inject', message: 'Dear.' } });
   await shop.report({ type: 'usage', model: 'unheard-of', inputTokens: 5, outputTokens: 5 });
-  await blog.register({
-    name: 'tardy',
-    interval: 3_600,
-    when: [{ tool: 'x' }],
-    then: { action: 'inject', message: 'Late.' },
-  });
-  await blog.report(step('x', {}));
+  await injectInLastLook(blog, models, 'tardy');
   await service.host.endConversation(blog.id);
 
   const page = await signIn(service);

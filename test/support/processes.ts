@@ -3,12 +3,33 @@ import { expect } from 'vitest';
 
 // These read /proc by themselves, so that a fault in the product's process table cannot hide an orphan.
 
+const EXITING_OR_KERNEL_THREAD = 0x4 | 0x20_0000;
+const EXECS_IN_A_ROW = 3;
+
 function procFile(pid, name) {
   try {
     return readFileSync(`/proc/${pid}/${name}`, 'utf8');
   } catch {
     return '';
   }
+}
+
+/** Whether it has a program, once any exec is over. See `flags` and `startcode` in proc_pid_stat(5). */
+function waitForProgram(pid) {
+  for (;;) {
+    const stat = procFile(pid, 'stat');
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    if (stat === '' || Number(fields[6]) & EXITING_OR_KERNEL_THREAD) return false;
+    if (fields[23] !== '0') return true;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 0.2);
+  }
+}
+
+/** `cmdline` and `environ` read as empty in the middle of an exec, which would hide a live process. */
+function programFile(pid, name) {
+  let text = procFile(pid, name);
+  for (let execs = 0; text === '' && execs < EXECS_IN_A_ROW && waitForProgram(pid); execs++) text = procFile(pid, name);
+  return text;
 }
 
 function status(pid, field) {
@@ -37,17 +58,18 @@ export function descendantsOf(pid) {
 }
 
 export function descendantNamed(pid, pattern) {
-  return descendantsOf(pid).find((child) => pattern.test(procFile(child, 'cmdline')));
+  return descendantsOf(pid).find((child) => pattern.test(programFile(child, 'cmdline')));
 }
 
 /** The live processes whose command line has this text. */
 export function processesNamed(text) {
-  return livePids().filter((pid) => procFile(pid, 'cmdline').includes(text));
+  return livePids().filter((pid) => programFile(pid, 'cmdline').includes(text));
 }
 
 /** The live processes that these watches started, whatever their parent is now. */
 export function processesOf(...watchIds) {
-  return livePids().filter((pid) => watchIds.includes(/WAKEFUL_MONITOR_ID=(\w+)/.exec(procFile(pid, 'environ'))?.[1]));
+  const watchIdOf = (pid) => /WAKEFUL_MONITOR_ID=(\w+)/.exec(programFile(pid, 'environ'))?.[1];
+  return livePids().filter((pid) => watchIds.includes(watchIdOf(pid)));
 }
 
 export function untilGone(pids, timeout = 20_000) {

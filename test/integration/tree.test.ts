@@ -70,8 +70,11 @@ describe('the snapshot', () => {
           ];
         }),
       );
-    const sizes = async () =>
-      [await conversation.client.getTree(), await dumpRedis(redis)].map((value) => JSON.stringify(value).length);
+    const sizes = async () => {
+      // Each batch leaves a note for history, until the next sweep or this read folds it into the summary.
+      await big.operator.getHistory({});
+      return [await conversation.client.getTree(), await dumpRedis(redis)].map((value) => JSON.stringify(value).length);
+    };
 
     for (const batch of [0, 1]) await sendBatch(batch);
     const early = await sizes();

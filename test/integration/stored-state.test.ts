@@ -126,14 +126,17 @@ test('every record and state file carries its format', async () => {
   const conversation = await service.open();
   await conversation.start('echo queued; sleep 999');
   await conversation.take();
+  // This makes the summary now, which the next sweep would.
+  await service.operator.getHistory({});
 
   const stored = Object.entries(await dumpRedis(service.connectToRedis()));
   const values = stored.map(([, value]) => value?.data ?? value);
   const records = values.filter((value) => typeof value === 'string' && value.startsWith('{'));
   const files = Object.entries(dumpFolder(service.place.home)).filter(([path]) => path.endsWith('.json'));
 
-  // The store's mark, the monitors' generation, a machine, a conversation, its list of monitors, a watch and a job.
-  expect(records.map((json) => JSON.parse(json).format)).toEqual(Array(7).fill(2));
+  // The store's mark, the monitors' generation, a machine, a conversation, its summary and list of monitors, a watch
+  // and a job.
+  expect(records.map((json) => JSON.parse(json).format)).toEqual(Array(8).fill(2));
   // The service, Redis, the ledger and its entry.
   expect(files.map(([path]) => JSON.parse(readFileSync(path, 'utf8')).format)).toEqual(Array(4).fill(1));
 });

@@ -4,58 +4,17 @@ import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { checkNode } from '../../apps/cli/doctor/check-node.ts';
+import { doctor, expectMended, KEY, newPlace, program } from '../support/doctor.ts';
 import { asFirstReleased, binWith, InstalledCopy } from '../support/installed-copy.ts';
 import { NODE, Place } from '../support/place.ts';
 import { mountSmallDisk } from '../support/small-disk.ts';
 
-const KEY = 'a-key-that-must-stay-unseen';
 const HOLD = 'when: [{repeats: 3}]\nthen: {action: hold, message: m}';
 // No model is ever asked. If one were, it would be here.
 const PROVIDERS = { own: { type: 'openai-compatible', baseUrl: 'http://127.0.0.1:9/v1', apiKeyEnv: 'OWN_KEY' } };
 
-/** A place with `wakeful` on its PATH, as the printed commands need. */
-function newPlace(config) {
-  const place = Place.forThisTest();
-  place.env.PATH = `${binWith(join(place.folder, 'bin'))}:${place.env.PATH}`;
-  if (config) place.write('../home/config.json', JSON.stringify({ server: { port: 0 }, ...config }));
-  place.defer(() => place.run(['down', '--force'], { WAKEFUL_URL: '' }));
-  return place;
-}
-
-function program(place, name, body) {
-  chmodSync(place.write(`../bin/${name}`, `#!/bin/sh\n${body}\n`), 0o755);
-}
-
 function monitor(place, name, keys) {
   return place.write(`.claude/monitors/${name}.md`, `---\nname: ${name}\ndescription: d\n${keys}\n---\nLook.\n`);
-}
-
-async function doctor(place, env) {
-  const { code, stdout, stderr } = await place.run(['doctor', '--json'], env);
-  const { ok, findings } = JSON.parse(stdout);
-  const faults = findings.filter(({ state }) => state === 'fault');
-
-  expect([code, ok, stderr]).toEqual(faults.length > 0 ? [1, false, ''] : [0, true, '']);
-  expect(stdout).not.toContain(KEY);
-  return { faults, lines: findings.map(({ state, check, text }) => `${state} ${check} ${text}`).join('\n') };
-}
-
-/**
- * Expects just these faults, runs their commands in one shell as a user would, and expects none to be left there.
- * `edits` has what the user saves in their editor, by the file's name.
- */
-async function expectMended(place, expected, { env, value = KEY, edits = {} } = {}) {
-  const { faults } = await doctor(place, env);
-  expect(faults.map(({ check, text }) => `${check}: ${text}`)).toEqual(
-    expected.map((one) => expect.stringMatching(one)),
-  );
-
-  for (const [name, text] of Object.entries(edits)) place.write(`../edits/${name}`, text);
-  program(place, 'editor', `cat "$HOME/edits/\${1##*/}" > "$1"`);
-  const commands = [...new Set(faults.map(({ fix }) => fix.replace(/<[\w|-]+>/, value))), 'wakeful doctor'];
-  const after = await place.launch(['bash', '-ec', commands.join('\n')], { ...env, EDITOR: 'editor' }).exited;
-  expect(after, commands.join('\n')).toMatchObject({ code: 0, stdout: expect.stringContaining('No fault was found.') });
-  expect(after.stdout).not.toContain(KEY);
 }
 
 async function listen(place, handle) {
@@ -196,19 +155,6 @@ test('a Redis that cannot be used is a fault, and its password is not shown', as
 
   program(place, 'redis-server', 'echo Redis server v=5.0.7');
   expect((await doctor(place)).faults).toMatchObject([{ check: 'redis', text: expect.stringContaining('5.0.7') }]);
-});
-
-test('a sandbox that the config or Claude Code asks for is tried', async () => {
-  const place = newPlace({ sandbox: { writableRoots: ['/no/such/folder'] } });
-  const edits = { 'config.json': JSON.stringify({ sandbox: { writableRoots: [place.work] } }) };
-  edits['settings.json'] = '{"sandbox": {"enabled": true}}';
-  place.write('.claude/settings.json', '{"sandbox": {"enabled": true}, "env": {"HOME": "/"}}');
-  await place.json(['install', 'claude-code']);
-  const expected = [/^claude-code: No watch can start/, /^sandbox: No watch can start.*no\/such\/folder/];
-  await expectMended(place, expected, { edits });
-
-  program(place, 'bwrap', 'echo "bwrap: No permissions to create new namespace" >&2; exit 1');
-  expect((await doctor(place)).lines).toMatch(/fault claude-code .*namespace.*\nfault sandbox .*namespace/);
 });
 
 test('a disk with no room is a fault', async () => {

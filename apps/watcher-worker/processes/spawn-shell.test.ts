@@ -35,7 +35,8 @@ test('if its watcher goes first, the command never runs', async () => {
 });
 
 test('its reaper shows neither in its environment nor by its command, and holds none of its files', async () => {
-  const shell = await shellFor('compgen -e; ls /proc/$$/fd | grep -x .; grep SigIgn /proc/self/status # mark');
+  // No pipeline here: the shell holds both ends of its pipe for a moment, and they would be listed.
+  const shell = await shellFor('compgen -e; ls --ignore="??*" /proc/$$/fd; grep SigIgn /proc/self/status # mark');
   const parent = processTable().find(shell.leader.pid).parent;
   expect(processTable().argumentsOf(parent).join(' ')).not.toContain('# mark');
   await expect.poll(() => processTable().pipesOf(parent), { timeout: 10_000 }).toEqual([]);
